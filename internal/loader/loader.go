@@ -1,0 +1,175 @@
+// Package loader answers one question without running anything: would this
+// program start in this root? It models Linux's execve and the dynamic loaders
+// of glibc and musl, and takes each loader's settings from the root's own copy.
+package loader
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubeneeds/kubeneeds/internal/program"
+	"github.com/kubeneeds/kubeneeds/internal/rootfs"
+)
+
+// DefaultPath is the PATH of a process that is given none.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Env is what a process brings to a root.
+type Env struct {
+	// Target is the machine. The zero value accepts programs for any.
+	Target program.Target
+	User   rootfs.User
+	// Vars holds NAME=VALUE pairs; the last of a name wins.
+	Vars []string
+	// Dir is the working directory; "" means "/".
+	Dir string
+	// Where ends sentences such as "x is not ...", for example "in the image".
+	Where string
+}
+
+// Get returns the value of a variable, or "".
+func (e Env) Get(name string) string {
+	for _, pair := range slices.Backward(e.Vars) {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// With returns the environment with more NAME=VALUE pairs.
+func (e Env) With(pairs ...string) Env {
+	e.Vars = slices.Concat(e.Vars, pairs)
+	return e
+}
+
+// Path returns the directories on PATH, made absolute.
+func (e Env) Path() []string {
+	dirs := strings.Split(cmp.Or(e.Get("PATH"), DefaultPath), ":")
+	for i, dir := range dirs {
+		dirs[i] = e.Abs(dir)
+	}
+	return dirs
+}
+
+// Abs makes name absolute. It does not clean it: ".." after a link is not lexical.
+func (e Env) Abs(name string) string {
+	switch {
+	case path.IsAbs(name):
+		return name
+	case name == "":
+		return path.Join("/", e.Dir)
+	}
+	return join(path.Join("/", e.Dir), name)
+}
+
+func join(dir, name string) string { return strings.TrimRight(dir, "/") + "/" + name }
+
+// Loader starts programs in one root, on paper. It is not safe for concurrent use.
+type Loader struct {
+	Root *rootfs.Root
+	Env  Env
+	*memo
+}
+
+// memo holds what depends on the root alone.
+type memo struct {
+	caches    map[cacheKey]*libraryCache
+	texts     map[string]configText
+	witnesses map[witnessKey][]*program.ELF
+	libraries map[string][]string
+	listings  map[string][]string
+	twins     map[*rootfs.File]string
+}
+
+// New returns a loader for processes with env in root.
+func New(root *rootfs.Root, env Env) *Loader {
+	return &Loader{Root: root, Env: env, memo: &memo{
+		caches: map[cacheKey]*libraryCache{}, texts: map[string]configText{},
+		witnesses: map[witnessKey][]*program.ELF{}, listings: map[string][]string{}, twins: map[*rootfs.File]string{},
+	}}
+}
+
+// In returns a loader for the same root and another environment.
+func (l *Loader) In(env Env) *Loader { return &Loader{Root: l.Root, Env: env, memo: l.memo} }
+
+// LookPath returns the path that a command's name stands for. If nothing of
+// that name on PATH may be executed, it returns the first one that may not, so
+// that [Loader.Start] can say why. A name with a slash stands for itself.
+func (l *Loader) LookPath(name string) (string, bool) {
+	if strings.Contains(name, "/") {
+		full := l.Env.Abs(name)
+		_, err := l.Root.Lstat(full)
+		return full, !rootfs.IsAbsent(err)
+	}
+	var unusable string
+	for _, dir := range l.Env.Path() {
+		candidate := join(dir, name)
+		entry, err := l.Root.Resolve(candidate, l.Env.User)
+		if err == nil && entry.Mode.IsDir() {
+			continue
+		}
+		if err == nil && l.Env.User.CanExecute(entry.File) {
+			return candidate, true
+		}
+		if _, err := l.Root.Lstat(candidate); !rootfs.IsAbsent(err) && unusable == "" {
+			unusable = candidate
+		}
+	}
+	return unusable, unusable != ""
+}
+
+// Start returns what would happen if the program at name were executed, and
+// then opened each of plugins with dlopen. Where the outcome depends on the
+// CPU, faults that the newest CPUs escape have the effect [OnOlderCPUs].
+func (l *Loader) Start(name string, plugins ...string) *Result {
+	newest := l.attempt(name, plugins, 0)
+	if newest.Fatal() {
+		return newest
+	}
+	for tried, older := newest, 1; tried.hwcaps != ""; older++ {
+		needed := tried.hwcaps
+		if tried = l.attempt(name, plugins, older); tried.Fatal() {
+			for _, fault := range tried.Faults {
+				fault.Effect = OnOlderCPUs
+				fault.Evidence = append([]string{"it starts only where the CPU reaches " + needed + ", from a copy in glibc-hwcaps"}, fault.Evidence...)
+				newest.add(fault)
+			}
+			break
+		}
+		newest.Baseline = tried
+	}
+	return newest
+}
+
+// attempt starts a program on a CPU that is some levels older than the newest.
+func (l *Loader) attempt(name string, plugins []string, olderBy int) *Result {
+	run := execution{Loader: l, result: &Result{}, plugins: plugins, olderBy: olderBy}
+	run.exec(l.Env.Abs(name), nil, 0)
+	return run.result
+}
+
+// configText is a loader's configuration file.
+type configText struct {
+	text string
+	err  error
+}
+
+func (l *Loader) readConfig(name string) (string, error) {
+	entry, err := l.Root.Resolve(name, l.Env.User)
+	if err != nil {
+		return "", err
+	}
+	if !l.Env.User.CanRead(entry.File) {
+		return "", rootfs.ErrDenied
+	}
+	config, ok := l.texts[entry.Path]
+	if !ok {
+		content, err := l.Root.ReadFile(entry.Path)
+		config = configText{string(content), err}
+		l.texts[entry.Path] = config
+	}
+	return config.text, config.err
+}

@@ -1,0 +1,49 @@
+package loader_test
+
+import (
+	"testing"
+
+	"github.com/kubeneeds/kubeneeds/internal/loader"
+	. "github.com/kubeneeds/kubeneeds/internal/testkit"
+)
+
+func TestSearchOrder(t *testing.T) {
+	tool := Program("liba.so.1")
+	tree := Base().With(Tree{"/etc/ld.so.cache": LibraryCache("liba.so.1", "/cached/liba.so.1")})
+	for _, dir := range []string{"/rpath", "/env", "/runpath", "/cached", "/usr/lib64"} {
+		tree[dir+"/liba.so.1"] = Library("liba.so.1").File()
+	}
+	found := func(vars ...string) string {
+		library := loader.New(Root(tree.With(Tree{"/tool": tool.File()})), loader.Env{Vars: vars}).Start("/tool").Objects[2]
+		return library.Path + " " + library.FoundBy
+	}
+	tool.RPath = "/rpath"
+	Equal(t, found("LD_LIBRARY_PATH=/env"), "/rpath/liba.so.1 RPATH of tool")
+	tool.RunPath = "/runpath"
+	Equal(t, found("LD_LIBRARY_PATH=/env"), "/env/liba.so.1 LD_LIBRARY_PATH")
+	Equal(t, found(), "/runpath/liba.so.1 RUNPATH of tool")
+	tool.RunPath = "/nowhere"
+	Equal(t, found(), "/cached/liba.so.1 ld.so.cache")
+	delete(tree, "/cached/liba.so.1")
+	Equal(t, found(), "/usr/lib64/liba.so.1 default directory")
+}
+
+// FuzzConfiguration feeds the loader its cache, its preload list and a #! line.
+// None of them can break a program that needs only the default directories.
+func FuzzConfiguration(f *testing.F) {
+	f.Add(LibraryCache("libc.so.6", "/gone/libc.so.6").Content, "/absent.so # comment", "/usr/bin/env -iS A='b c' sh")
+	f.Add("ld.so-1.7.0\x00\x01\x00\x00\x00\x03\x03\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00a\x00b\x00", "$ORIGIN/${LIB}/x", "/bin/sh\r")
+	f.Fuzz(func(t *testing.T, cache, preload, shebang string) {
+		tool := Program()
+		tool.RPath = "/lib64"
+		l := loader.New(Root(Base().With(Tree{
+			"/etc/ld.so.cache": Text(cache), "/etc/ld.so.preload": Text(preload), "/script": Exec("#!" + shebang), "/tool": tool.File(),
+		})), loader.Env{})
+		if steps := l.Start("/script").Steps; len(steps) == 0 {
+			t.Error("the script was not opened")
+		}
+		if result := l.Start("/tool"); result.Fatal() {
+			t.Errorf("faults: %+v", result.Faults)
+		}
+	})
+}

@@ -1,0 +1,141 @@
+package loader
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/program"
+	"github.com/kubeneeds/kubeneeds/internal/rootfs"
+	"github.com/kubeneeds/kubeneeds/internal/shellword"
+)
+
+// stem is a library's name without its version: "libz" for "libz.so.1".
+func stem(name string) (string, bool) {
+	before, _, ok := strings.Cut(path.Base(name), ".so")
+	return before, ok
+}
+
+// Libraries returns the paths of the files named like name in any version,
+// wherever they are. On a live root it looks in the usual places only.
+func (l *Loader) Libraries(name string) []string {
+	if l.libraries == nil {
+		l.libraries = map[string][]string{}
+		note := func(file string) {
+			if key, ok := stem(file); ok {
+				l.libraries[key] = append(l.libraries[key], file)
+			}
+		}
+		if !l.Root.Live() {
+			l.Root.Walk("/", func(entry rootfs.Entry) { note(entry.Path) })
+		} else {
+			for _, pattern := range []string{"/usr/lib*/*", "/usr/lib/*-linux-*/*", "/usr/local/lib*/*", "/opt/*/lib*/*"} {
+				for _, file := range l.Root.Glob(pattern + ".so*") {
+					note(file)
+				}
+			}
+		}
+	}
+	key, _ := stem(name)
+	return l.libraries[key]
+}
+
+// nearMisses looks for the library where the loader did not.
+func (s *search) nearMisses() (hints []string, fix string, elsewhere bool) {
+	var others []string
+	for _, file := range s.Libraries(s.name) {
+		entry, err := s.Root.Resolve(file, s.Env.User)
+		if err != nil || !s.Env.User.CanRead(entry.File) || entry.ELF() == nil || entry.ELF().Target != s.main.ELF.Target {
+			continue
+		}
+		switch dir, base := path.Split(file); {
+		case base == path.Base(s.name):
+			hint, fix := s.whyNotSearched(path.Clean(dir))
+			return []string{hint}, fix, true
+		case entry.ELF().Soname == s.name:
+			hints = []string{fmt.Sprintf("%s is that library, but no link gives it the name %s", file, s.name)}
+			fix = shellword.Join("ln", "-sf", base, dir+s.name)
+		case entry.ELF().Soname == base:
+			others = append(others, file)
+		}
+	}
+	if len(hints) == 0 && len(others) > 0 {
+		return []string{"another version is there: " + strings.Join(others[:min(3, len(others))], ", ")}, "", false
+	}
+	return hints, fix, fix != ""
+}
+
+func (s *search) whyNotSearched(dir string) (hint, fix string) {
+	found := "it is in " + dir + ", but "
+	inRunPath := func(o *Object) bool { return slices.Contains(strings.Split(o.ELF.RunPath, ":"), dir) }
+	switch {
+	case len(s.remarks) > 0 && strings.Contains(s.remarks[0], "circle"):
+		return found + "the looping link ends the search before it", "remove the looping link"
+	case s.secure && strings.Contains(s.Env.Get("LD_LIBRARY_PATH")+s.main.ELF.RunPath+s.main.ELF.RPath, dir), s.secure && strings.Contains(s.main.ELF.RunPath+s.main.ELF.RPath, "ORIGIN"):
+		return found + "the loader ignores LD_LIBRARY_PATH and $ORIGIN for a program that is setuid or has file capabilities", "move it to a default directory"
+	case s.loader.ELF.Libc.Kind == program.Musl:
+		file := musl{s.process}.pathFile()
+		return found + "musl does not search there", fmt.Sprintf("list %s in %s, after /lib:/usr/local/lib:/usr/lib", dir, file)
+	case s.by != s.main && inRunPath(s.main):
+		return found + "the program's RUNPATH does not reach the needs of " + s.by.Name, fmt.Sprintf("give %s its own RUNPATH", s.by.Entry.Path)
+	case s.configured(dir):
+		return found + "ld.so.cache does not list it; the loader never reads ld.so.conf, which does", "run ldconfig after the library is in place"
+	}
+	return found + "ld.so.cache does not list it", fmt.Sprintf("echo %s >> /etc/ld.so.conf.d/local.conf && ldconfig", shellword.Quote(dir))
+}
+
+// configured reports whether ldconfig would look in dir.
+func (s *search) configured(dir string) bool {
+	return slices.ContainsFunc(append(s.Root.Glob("/etc/ld.so.conf.d/*.conf"), "/etc/ld.so.conf"), func(file string) bool {
+		text, _ := s.readConfig(file)
+		return slices.Contains(strings.Fields(text), dir)
+	})
+}
+
+// twin returns another build of a library that lies beside it, or nil.
+func (p *process) twin(o *Object) *rootfs.Entry {
+	soname := o.ELF.Soname
+	// ldconfig switches only links; a file under the soname itself stays.
+	if soname == "" || !strings.HasPrefix(path.Base(o.Entry.Path), soname+".") {
+		return nil
+	}
+	twin, known := p.twins[o.Entry.File]
+	if !known {
+		dir := path.Dir(o.Entry.Path)
+		for _, name := range p.dirNames(dir) {
+			if !strings.HasPrefix(name, soname+".") {
+				continue
+			}
+			other, err := p.Root.Lstat(join(dir, name))
+			if err == nil && other.Size != o.Entry.Size && other.ELF() != nil && other.ELF().Soname == soname && other.ELF().Damage == "" {
+				twin = other.Path
+			}
+		}
+		p.twins[o.Entry.File] = twin
+	}
+	if entry, err := p.Root.Stat(twin); err == nil {
+		return &entry
+	}
+	return nil
+}
+
+func (l *Loader) dirNames(dir string) []string {
+	names, ok := l.listings[dir]
+	if !ok {
+		names, _ = l.Root.ReadDir(dir)
+		l.listings[dir] = names
+	}
+	return names
+}
+
+func (p *process) warnOfTwin(o *Object) {
+	if twin := p.twin(o); twin != nil {
+		p.result.add(Fault{
+			Rule: finding.DuplicateSoname, Effect: Tolerated, Missing: o.ELF.Soname, Chain: p.chain(o),
+			Problem: fmt.Sprintf("%s and %s are both %s", o.Entry.Path, path.Base(twin.Path), o.ELF.Soname),
+			Fix:     "remove the one that is not meant to be used",
+		})
+	}
+}

@@ -1,0 +1,33 @@
+//go:build linux || darwin
+
+package rootfs
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A file can become a link or a FIFO after it was looked at.
+const openFlags = os.O_RDONLY | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+
+// readOwner fills in f's owner, and reports whether f has other hard links.
+func readOwner(info fs.FileInfo, f *File) (inode, bool) {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return inode{}, false
+	}
+	f.UID, f.GID = stat.Uid, stat.Gid
+	return inode{uint64(stat.Dev), stat.Ino}, stat.Nlink > 1 //nolint:unconvert // Dev's type differs by system
+}
+
+func hostCapabilities(hostPath string) string {
+	var value [64]byte
+	n, err := unix.Lgetxattr(hostPath, "security.capability", value[:])
+	if err != nil {
+		return ""
+	}
+	return string(value[:n])
+}

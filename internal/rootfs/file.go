@@ -1,0 +1,136 @@
+package rootfs
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/kubeneeds/kubeneeds/internal/program"
+)
+
+// File is one inode. Hard links share a *File.
+type File struct {
+	Mode     fs.FileMode
+	UID, GID uint32
+	Size     int64
+	// Link is the target of a symbolic link.
+	Link string
+
+	capabilities string
+	summary      summary
+	// A file's content is on this machine, or in a layer.
+	hostPath string
+	layer    *Layer
+	ordinal  int
+	kept     []byte
+}
+
+// summary is what is remembered of a file's content.
+type summary struct {
+	info *program.Info
+	err  error
+}
+
+func summarize(r io.ReaderAt, size int64) summary {
+	info, err := program.Read(r, size)
+	return summary{info: info, err: err}
+}
+
+// Program returns the summary of a regular file.
+func (f *File) Program() (*program.Info, error) {
+	if f.summary.info == nil && f.summary.err == nil {
+		host, err := openHostFile(f.hostPath)
+		if err != nil {
+			return nil, err
+		}
+		defer host.Close()
+		f.summary = summarize(host, f.Size)
+	}
+	return f.summary.info, f.summary.err
+}
+
+// ELF returns the summary of a readable ELF file, and nil for any other.
+func (f *File) ELF() *program.ELF {
+	if !f.Mode.IsRegular() {
+		return nil
+	}
+	info, err := f.Program()
+	if err != nil {
+		return nil
+	}
+	return info.ELF
+}
+
+// Capabilities returns the raw security.capability attribute, or "".
+func (f *File) Capabilities() string {
+	if f.hostPath != "" {
+		return hostCapabilities(f.hostPath)
+	}
+	return f.capabilities
+}
+
+// ReadEach calls read with the content of each of the regular files, in no set
+// order. A layer that holds any of them is streamed again, once.
+func ReadEach(files []*File, read func(*File, io.Reader) error) error {
+	wanted := map[*Layer]map[int]*File{}
+	for _, f := range files {
+		var err error
+		switch {
+		case f.hostPath != "":
+			err = readHostFile(f, read)
+		case int64(len(f.kept)) == f.Size:
+			err = read(f, bytes.NewReader(f.kept))
+		case wanted[f.layer] == nil:
+			wanted[f.layer] = map[int]*File{f.ordinal: f}
+		default:
+			wanted[f.layer][f.ordinal] = f
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for layer, files := range wanted {
+		if err := layer.reread(files, read); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readHostFile(f *File, read func(*File, io.Reader) error) error {
+	host, err := openHostFile(f.hostPath)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	return read(f, host)
+}
+
+// User is who opens a file. The zero value is the superuser.
+type User struct {
+	UID, GID uint32
+	Groups   []uint32
+}
+
+// CanRead reports whether the user may read f.
+func (u User) CanRead(f *File) bool { return u.UID == 0 || u.permissions(f)&4 != 0 }
+
+// CanExecute reports whether the user may run f, or enter it if it is a
+// directory. Even the superuser needs one execute bit on a file.
+func (u User) CanExecute(f *File) bool {
+	if u.UID == 0 {
+		return f.Mode.IsDir() || f.Mode&0o111 != 0
+	}
+	return u.permissions(f)&1 != 0
+}
+
+func (u User) permissions(f *File) fs.FileMode {
+	switch {
+	case u.UID == f.UID:
+		return f.Mode >> 6
+	case u.GID == f.GID || slices.Contains(u.Groups, f.GID):
+		return f.Mode >> 3
+	}
+	return f.Mode
+}
