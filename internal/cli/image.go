@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/image"
+)
+
+func newImageCommand() *cobra.Command {
+	var options image.Options
+	cmd := &cobra.Command{
+		Use:   "image IMAGE...",
+		Short: "Check that every program in an image can start",
+		Long: `Check that every program in an image can start, without running any.
+
+IMAGE is one of:
+  NAME, docker://NAME          an image in a registry
+  docker-daemon:NAME           an image in the Docker or Podman daemon
+  docker-archive:FILE[:NAME]   what "docker save" writes, compressed or not
+  oci:DIR[:NAME]               an OCI layout
+  oci-archive:FILE[:NAME]      an OCI layout in a tar file
+  rootfs:DIR                   unpacked files
+  PATH, or - for stdin         any of the above, told by its content`,
+		Example: `  kubeneeds image rootfs:/
+  kubeneeds image oci:./image --platform linux/arm64 --require conntrack
+  docker save my-csi-driver | kubeneeds image -`,
+		Args: needArgs("image"),
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&options.Platforms, "platform", nil, "check only this `PLATFORM` (default every Linux one)")
+	flags.StringSliceVar(&options.Require, "require", nil, "a `PROGRAM` that must be there, by name or path")
+	addRegistryFlags(cmd, &options.Insecure, &options.CAFile)
+	makeCheck(cmd, func(cmd *cobra.Command, references []string) (*finding.Report, error) {
+		bar := newProgressBar(cmd.ErrOrStderr(), "reading layers", megabytes)
+		defer bar.clear()
+		options.Stdin, options.Progress = pipedInput(cmd), bar.update
+		return image.Check(cmd.Context(), references, options)
+	})
+	return cmd
+}
+
+func addRegistryFlags(cmd *cobra.Command, insecure *bool, caFile *string) {
+	cmd.Flags().BoolVar(insecure, "insecure", false, "allow plain HTTP and unverified registry certificates")
+	cmd.Flags().StringVar(caFile, "ca-file", "", "also trust the registry authorities in this PEM `FILE`")
+}
+
+// pipedInput returns standard input, or nil where that is a keyboard. Reading
+// it ends on an interrupt even if the writer is silent.
+func pipedInput(cmd *cobra.Command) io.Reader {
+	if _, ok := terminal(cmd.InOrStdin()); ok {
+		return nil
+	}
+	return &interruptible{cmd: cmd}
+}
+
+type interruptible struct {
+	cmd  *cobra.Command
+	pipe *io.PipeReader
+}
+
+func (r *interruptible) Read(p []byte) (int, error) {
+	if r.pipe == nil {
+		var w *io.PipeWriter
+		r.pipe, w = io.Pipe()
+		context.AfterFunc(r.cmd.Context(), func() { w.CloseWithError(context.Canceled) })
+		go func() {
+			_, err := io.Copy(w, r.cmd.InOrStdin())
+			w.CloseWithError(err)
+		}()
+	}
+	return r.pipe.Read(p)
+}

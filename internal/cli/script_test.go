@@ -1,0 +1,51 @@
+package cli_test
+
+import (
+	"flag"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/kubeneeds/kubeneeds/internal/cli"
+	. "github.com/kubeneeds/kubeneeds/internal/testkit"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in the transcripts")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"kubeneeds": func() { os.Exit(cli.Main()) }})
+}
+
+// TestTranscripts runs testdata/*.txtar. Beside testscript's own commands:
+//
+//	status N ARG...           run kubeneeds, which must exit with N
+//	base DIR                  write glibc, sh and env below DIR
+//	program FILE [SONAME...]  write a program that needs the libraries
+//	library FILE [SONAME...]  write a library that needs others
+func TestTranscripts(t *testing.T) {
+	write := func(ts *testscript.TestScript, name string, e ELF) { Tree{name: e.File()}.Write(ts.MkAbs(".")) }
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", UpdateScripts: *update, RequireExplicitExec: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status":  status,
+			"base":    func(ts *testscript.TestScript, _ bool, args []string) { Base().Write(ts.MkAbs(args[0])) },
+			"program": func(ts *testscript.TestScript, _ bool, args []string) { write(ts, args[0], Program(args[1:]...)) },
+			"library": func(ts *testscript.TestScript, _ bool, args []string) {
+				write(ts, args[0], Library(args[0][strings.LastIndex(args[0], "/")+1:], args[1:]...))
+			},
+		},
+	})
+}
+
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	got := 0
+	if exited, ok := ts.Exec("kubeneeds", args[1:]...).(interface{ ExitCode() int }); ok { //nolint:errorlint // Exec does not wrap
+		got = exited.ExitCode()
+	}
+	if strconv.Itoa(got) != args[0] {
+		ts.Fatalf("exit status %d, want %s", got, args[0])
+	}
+}

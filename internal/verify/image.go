@@ -1,0 +1,85 @@
+package verify
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/loader"
+	"github.com/kubeneeds/kubeneeds/internal/program"
+	"github.com/kubeneeds/kubeneeds/internal/rootfs"
+)
+
+// Image is a root together with how a container is started in it.
+type Image struct {
+	Root *rootfs.Root
+	// Architecture is an OCI name; "" means whatever most programs are built for.
+	Architecture string
+	// User is USER[:GROUP], by name or number.
+	User string
+	Env  []string
+	Dir  string
+	// Command is the entrypoint followed by its arguments.
+	Command []string
+}
+
+// ErrEmpty says that there was nothing to judge, which must not count as a pass.
+var ErrEmpty = errors.New("it is empty: it holds no program")
+
+// Loader returns the loader of a container's first process, and a finding if
+// the image's user does not exist.
+func (image Image) Loader() (*loader.Loader, *finding.Finding) {
+	user, noUser := LookUpUser(image.Root, image.User)
+	l := loader.New(image.Root, loader.Env{User: user, Vars: image.Env, Dir: image.Dir, Where: "in the image"})
+	if image.Root.Live() {
+		l.Env.Where = "on this system"
+	}
+	var known bool
+	if l.Env.Target, known = program.TargetOf(image.Architecture); !known {
+		l.Env.Target = GuessTarget(l)
+	}
+	return l, noUser
+}
+
+// CheckImage judges the image's command, the required programs, and all else
+// that the image holds.
+func (c *Checker) CheckImage(image Image, required []string) error {
+	if len(image.Command) > 0 && image.Command[0] != "" {
+		c.Fact("command", abridge(strings.Join(image.Command, " ")), "")
+		c.Require(c.Loader, Demand{Name: image.Command[0], Why: []string{"it is the image's command"}})
+	}
+	if image.User != "" {
+		c.Fact("user", image.User, "")
+	}
+	for _, name := range required {
+		c.Require(c.Loader, Demand{Name: name, Why: []string{"it is named by --require"}})
+	}
+	demanded := len(c.counted)
+	c.SurveyPath()
+	c.SurveyRest()
+	if len(c.counted) == 0 || len(c.counted) == demanded && !holdsFiles(image.Root) {
+		return ErrEmpty
+	}
+	return nil
+}
+
+func holdsFiles(root *rootfs.Root) bool {
+	found := root.Live()
+	if !found {
+		root.Walk("/", func(entry rootfs.Entry) { found = found || !entry.Mode.IsDir() })
+	}
+	return found
+}
+
+// abridge shortens a command to its start; its arguments can hold secrets.
+func abridge(command string) string {
+	words := strings.Fields(command)
+	end := slices.IndexFunc(words, func(word string) bool { return strings.ContainsAny(word, "=:@") || strings.HasPrefix(word, "-") })
+	if end = min(cmp.Or(max(end, 0), len(words)), 2); end < len(words) {
+		return fmt.Sprintf("%s ...", strings.Join(words[:end], " "))
+	}
+	return strings.Join(words, " ")
+}
