@@ -27,7 +27,24 @@ const (
 	NotInspected         Rule = "not-inspected"
 )
 
+// Rules about what a component or a tool needs.
+const (
+	MissingPlugin   Rule = "missing-plugin"
+	UnsuitableTool  Rule = "unsuitable-tool"
+	ToolVersion     Rule = "tool-version"
+	UnavailableMode Rule = "unavailable-mode"
+	HostRequirement Rule = "host-requirement"
+	CPULevel        Rule = "cpu-level"
+)
+
 var descriptions = map[Rule]string{
+	MissingPlugin:   "A tool lacks a plugin that it loads for the component's work, such as an iptables extension.",
+	UnsuitableTool:  "A tool is there but cannot do the job, such as a BusyBox applet in place of the full program.",
+	ToolVersion:     "A tool's version is too old or known to be faulty, alone or beside another copy on the node.",
+	UnavailableMode: "A component cannot run in one of its modes here. It is an error only for the chosen mode.",
+	HostRequirement: "A program that an image installs on the node needs this glibc or CPU level there.",
+	CPULevel:        "A program is built for a newer x86-64 level than the node's CPU reaches.",
+
 	MissingProgram:       "A command or a needed tool is not there.",
 	BrokenLink:           "A symbolic link on the way to a program leads nowhere, or in a circle.",
 	NotExecutable:        "The user may not execute a program or its interpreter, or may not enter a directory above it.",

@@ -12,7 +12,10 @@ LINT_VERSION=2.12.2
 PACKAGES=(
   gcc libc6-dev musl-tools patchelf libcap2-bin xz-utils mmdebstrap qemu-user-static
   docker-registry skopeo podman buildah busybox-static kmod
+  etcd-server containerd runc containernetworking-plugins iproute2 iptables nftables ipset conntrack
+  strace socat openssl curl procps rpm db-util python3
 )
+KUBERNETES_VERSIONS=(1.25.3 1.29.4 1.31.4 1.32.3 1.34.3)
 
 conda() { # DIR PACKAGE...
   [[ -e $1/.installed ]] && return
@@ -59,6 +62,9 @@ case ${1:-} in
     root riscv64 trixie --variant=extract --include=kmod,libc-bin --arch=riscv64
     for arch in arm64 armhf ppc64el s390x; do
       root "$arch" bookworm --variant=extract --include=kmod,libc-bin --arch="$arch"
+    done
+    for version in "${KUBERNETES_VERSIONS[@]}"; do
+      conda "$CACHE/k8s/$version" kubernetes-{server,node,client}="$version"
     done
     ;;
   *)

@@ -1,5 +1,6 @@
-// Package image checks that the programs in a container image can start,
-// without running any of them and without a container engine.
+// Package image checks that the programs in a container image can start, and
+// that the Kubernetes components in it have their tools. It runs none of them,
+// and needs no container engine.
 package image
 
 import (
@@ -7,9 +8,11 @@ import (
 	"fmt"
 	"io"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/oci"
-	"github.com/kubeneeds/kubeneeds/internal/shellword"
 	"github.com/kubeneeds/kubeneeds/internal/verify"
 )
 
@@ -19,6 +22,19 @@ type Options struct {
 	Platforms []string
 	// Require names programs that must be there, by name or path.
 	Require []string
+
+	// Mode is the kube-proxy mode. If it is "", the mode in the image's
+	// command is taken, or else the default.
+	Mode string
+	// KubeVersion overrides the version that is read from Kubernetes' binaries.
+	KubeVersion string
+	// Features turns on optional parts of components, such as "ipv6" or "xfs".
+	Features []string
+	// Catalogs names files that extend the built-in catalog.
+	Catalogs []string
+	// Host is a node's root directory. What the image installs or starts on
+	// the node is checked against it.
+	Host string
 
 	// Insecure allows registries with plain HTTP or unverified certificates.
 	Insecure bool
@@ -37,21 +53,15 @@ type Options struct {
 // Faults in an image are findings. An error means that an image could not be
 // checked: it is out of reach, damaged or empty.
 func Check(ctx context.Context, references []string, options Options) (*finding.Report, error) {
-	platforms, err := oci.ParsePlatforms(options.Platforms)
+	run, err := newCheckRun(options)
 	if err != nil {
 		return nil, err
 	}
-	client := &oci.Client{Insecure: options.Insecure, CAFile: options.CAFile, Stdin: options.Stdin, Progress: options.Progress}
-	defer client.Close()
-	run := checkRun{options: options}
+	defer run.client.Close()
 	for _, text := range references {
-		ref, err := oci.ParseReference(text)
+		ref, images, err := run.client.OpenText(ctx, text, run.platforms)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", text, err)
-		}
-		images, err := client.Open(ctx, ref, platforms)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", text, err)
+			return nil, err
 		}
 		for _, image := range images {
 			if err := run.check(ctx, ref, image); err != nil {
@@ -59,13 +69,37 @@ func Check(ctx context.Context, references []string, options Options) (*finding.
 			}
 		}
 	}
-	return finding.NewReport(run.targets, run.findings), nil
+	run.results.Add(run.host)
+	return run.results.Report(), nil
 }
 
 type checkRun struct {
-	options  Options
-	targets  []finding.Target
-	findings []finding.Finding
+	require   []string
+	platforms []v1.Platform
+	choices   verify.Choices
+	known     *catalog.Catalog
+	client    *oci.Client
+	host      *verify.Checker
+	results   verify.Results
+}
+
+func newCheckRun(o Options) (*checkRun, error) {
+	known, err := catalog.Load(o.Catalogs...)
+	if err != nil {
+		return nil, err
+	}
+	r := &checkRun{require: o.Require, known: known}
+	r.client = &oci.Client{Insecure: o.Insecure, CAFile: o.CAFile, Stdin: o.Stdin, Progress: o.Progress, Keep: oci.KeepFor(known)}
+	if r.platforms, err = oci.ParsePlatforms(o.Platforms); err != nil {
+		return nil, err
+	}
+	if r.choices, err = verify.ParseChoices(known, o.Mode, o.KubeVersion, o.Features); err != nil {
+		return nil, err
+	}
+	if r.host, err = verify.OpenHost(o.Host, known); err != nil {
+		return nil, fmt.Errorf("--host: %w", err)
+	}
+	return r, nil
 }
 
 func (r *checkRun) check(ctx context.Context, ref oci.Reference, source *oci.Image) error {
@@ -73,27 +107,10 @@ func (r *checkRun) check(ctx context.Context, ref oci.Reference, source *oci.Ima
 	if err != nil {
 		return err
 	}
-	l, noUser := image.Loader()
-	checker := verify.New(source.Label(ref), l, func(program string) string { return mend(ref, program, l.Root.Live()) })
-	if noUser != nil {
-		checker.Add(*noUser)
-	}
-	if err := checker.CheckImage(image, r.options.Require); err != nil {
+	checker := image.Checker(source.Label(ref), r.known, ref.Mend, r.host)
+	if err := checker.CheckImage(image, r.require, r.choices); err != nil {
 		return err
 	}
-	target, findings := checker.Result()
-	r.targets, r.findings = append(r.targets, target), append(r.findings, findings...)
+	r.results.Add(checker)
 	return nil
-}
-
-// mend returns the bundle command that brings a program into an image.
-func mend(ref oci.Reference, program string, live bool) string {
-	command := "kubeneeds bundle " + shellword.Quote(program) + " --from <the image it came from>"
-	switch {
-	case live:
-		return "install or reinstall the package that holds " + program
-	case ref.Transport == oci.Directory:
-		return command + " --onto " + shellword.Quote(ref.Text) + " --to " + shellword.Quote(ref.Text)
-	}
-	return command + " --onto " + shellword.Quote(ref.Text) + " --to oci:./fixed"
 }

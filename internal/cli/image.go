@@ -33,6 +33,8 @@ IMAGE is one of:
 	flags := cmd.Flags()
 	flags.StringSliceVar(&options.Platforms, "platform", nil, "check only this `PLATFORM` (default every Linux one)")
 	flags.StringSliceVar(&options.Require, "require", nil, "a `PROGRAM` that must be there, by name or path")
+	flags.StringVar(&options.Host, "host", "", "check what the image installs on a node against this `ROOT` directory")
+	addComponentFlags(cmd, &options.Mode, &options.KubeVersion, &options.Features, &options.Catalogs)
 	addRegistryFlags(cmd, &options.Insecure, &options.CAFile)
 	makeCheck(cmd, func(cmd *cobra.Command, references []string) (*finding.Report, error) {
 		bar := newProgressBar(cmd.ErrOrStderr(), "reading layers", megabytes)
@@ -41,6 +43,22 @@ IMAGE is one of:
 		return image.Check(cmd.Context(), references, options)
 	})
 	return cmd
+}
+
+// addComponentFlags adds the flags that say how components will run.
+func addComponentFlags(cmd *cobra.Command, mode, version *string, features, catalogs *[]string) {
+	flags := cmd.Flags()
+	flags.StringVar(mode, "mode", "", "the kube-proxy `MODE`: iptables, ipvs or nftables")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{"iptables", "ipvs", "nftables"}, cobra.ShellCompDirectiveNoFileComp)))
+	flags.StringVar(version, "kube-version", "", "the Kubernetes `VERSION`, such as 1.32 or v1.28.15+rke2r1")
+	if features != nil {
+		flags.StringSliceVar(features, "feature", nil, "an optional `FEATURE` that must work, such as ipv6 or xfs")
+	}
+	addCatalogFlag(cmd, catalogs)
+}
+
+func addCatalogFlag(cmd *cobra.Command, catalogs *[]string) {
+	cmd.Flags().StringArrayVar(catalogs, "catalog", nil, "extend the built-in catalog with this `FILE`")
 }
 
 func addRegistryFlags(cmd *cobra.Command, insecure *bool, caFile *string) {

@@ -48,12 +48,14 @@ func (x execution) unseen(name string, chain []string, err error) {
 
 // exec follows execve. The chain is empty for the program that was asked for.
 func (x execution) exec(name string, chain []string, depth int) {
-	step, ok := x.openExecutable(name, chain)
-	if !ok {
-		return
+	if step, ok := x.openExecutable(name, chain); ok {
+		x.execStep(step, chain, depth)
 	}
+}
+
+func (x execution) execStep(step Step, chain []string, depth int) {
 	x.result.Steps = append(x.result.Steps, step)
-	it := pronoun(name, chain)
+	it := pronoun(step.Name, chain)
 	switch step.Info.Format {
 	case program.Binary:
 		x.execBinary(step, chain)

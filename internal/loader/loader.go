@@ -144,6 +144,17 @@ func (l *Loader) Start(name string, plugins ...string) *Result {
 	return newest
 }
 
+// StartCopy is like Start for a file of another root, copied to name in this one.
+func (l *Loader) StartCopy(name string, file *rootfs.File) *Result {
+	run := execution{Loader: l, result: &Result{}}
+	if info, err := file.Program(); err != nil {
+		run.unseen(name, nil, err)
+	} else {
+		run.execStep(Step{Name: name, Entry: rootfs.Entry{File: file, Path: name}, Info: info}, nil, 0)
+	}
+	return run.result
+}
+
 // attempt starts a program on a CPU that is some levels older than the newest.
 func (l *Loader) attempt(name string, plugins []string, olderBy int) *Result {
 	run := execution{Loader: l, result: &Result{}, plugins: plugins, olderBy: olderBy}

@@ -95,3 +95,15 @@ func (r *Result) add(fault Fault) {
 		r.Faults = append(r.Faults, fault)
 	}
 }
+
+// OpenedByLibc returns the libraries that glibc may open for this process,
+// though no file names them.
+func (r *Result) OpenedByLibc() []string {
+	unwinds := func(symbol program.Import) bool {
+		return symbol.Need != nil && (symbol.Name == "pthread_exit" || symbol.Name == "pthread_cancel")
+	}
+	if slices.ContainsFunc(r.Objects, func(o *Object) bool { return o.ELF.Libc == nil && slices.ContainsFunc(o.ELF.Imports, unwinds) }) {
+		return []string{"libgcc_s.so.1"}
+	}
+	return nil
+}

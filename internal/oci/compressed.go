@@ -43,7 +43,7 @@ func (c *Client) scanCompressedArchive(ctx context.Context, file archiveFile, si
 		}
 		scanned.stream = newLayerStream(ctx, io.NopCloser(buffered), nil, nil)
 		defer scanned.stream.Close()
-		scanned.layer, err = rootfs.ReadLayer(scanned.stream, func() (io.ReadCloser, error) {
+		scanned.layer, err = rootfs.ReadLayer(scanned.stream, c.Keep, func() (io.ReadCloser, error) {
 			blob, err := archive.open(ctx, name)
 			if err != nil {
 				return nil, err

@@ -74,7 +74,7 @@ func (i *Image) summarizeLayer(ctx, rereadCtx context.Context, ref layerRef) (*r
 	}
 	stream := newLayerStream(ctx, blob, &ref, func(n int) { i.client.advance(int64(n), 0) })
 	defer stream.Close()
-	layer, err := rootfs.ReadLayer(stream, func() (io.ReadCloser, error) {
+	layer, err := rootfs.ReadLayer(stream, i.client.Keep, func() (io.ReadCloser, error) {
 		blob, err := i.store.open(rereadCtx, ref.blob)
 		if err != nil {
 			return nil, fmt.Errorf("reading layer %s again: %w", ref, err)

@@ -23,6 +23,9 @@ type Client struct {
 	CAFile string
 	// Stdin is the archive that "-" stands for.
 	Stdin io.Reader
+	// Keep, if set, names more files whose content will be read, to spare a
+	// second pass over their layer.
+	Keep func(name string) bool
 	// Progress, if set, is told how many bytes of all known layers were read.
 	// It is called from many goroutines.
 	Progress func(done, total int64)

@@ -108,6 +108,7 @@ func (e *ELF) readTags(d *dynamic) {
 	if !e.HasRunPath {
 		e.RPath = text(elf.DT_RPATH)
 	}
+	e.relocations, e.relocationsSize = d.tags[elf.DT_RELA], d.tags[elf.DT_RELASZ]
 	flags1 := elf.DynFlag1(d.tags[elf.DT_FLAGS_1])
 	e.BindNow = d.has(elf.DT_BIND_NOW) || elf.DynFlag(d.tags[elf.DT_FLAGS])&elf.DF_BIND_NOW != 0 || flags1&elf.DF_1_NOW != 0
 	e.NoDefaultLib, e.PIE = flags1&elf.DF_1_NODEFLIB != 0, flags1&elf.DF_1_PIE != 0
@@ -174,5 +175,22 @@ func (e *ELF) readVersionDefinitions(d *dynamic) error {
 			d.definitions[d.Order.Uint16(definition[4:])&^hiddenVersion] = name
 		}
 		return nil
+	})
+}
+
+// EachRelativeRelocation calls visit with the address and the value of each
+// pointer that the loader of a 64-bit position-independent file fills in.
+func (e *ELF) EachRelativeRelocation(m *Memory, visit func(address, value uint64)) error {
+	const entrySize = 24
+	if m.wordSize != 8 {
+		return nil
+	}
+	return m.Scan(e.relocations, e.relocationsSize, entrySize, func(_ uint64, piece []byte) bool {
+		for ; len(piece) >= entrySize; piece = piece[entrySize:] {
+			if symbol := m.Word(piece[8:]) >> 32; symbol == 0 {
+				visit(m.Word(piece), m.Word(piece[16:]))
+			}
+		}
+		return true
 	})
 }

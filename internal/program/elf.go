@@ -48,6 +48,8 @@ type ELF struct {
 
 	segments []Segment
 	exports  exportTable
+	// relocations is the address of the RELA table.
+	relocations, relocationsSize uint64
 }
 
 // IsSharedObject reports whether the file is a library or a plugin and not a

@@ -46,8 +46,13 @@ func (b *binaryReaders) read(name string, f *File, content io.Reader) error {
 	b.group.Go(func() error {
 		defer binaryBudget.Release(share)
 		defer release()
-		if f.summary = summarize(held, f.Size); f.summary.err != nil {
-			return fmt.Errorf("%s: %w", name, f.summary.err)
+		f.summary.readProgram(held, f.Size)
+		err := f.summary.err
+		if err == nil {
+			err = f.summary.readGo(held, f.Size)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		return nil
 	})

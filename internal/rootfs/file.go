@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/kubeneeds/kubeneeds/internal/gobin"
 	"github.com/kubeneeds/kubeneeds/internal/program"
 )
 
@@ -30,11 +31,47 @@ type File struct {
 type summary struct {
 	info *program.Info
 	err  error
+	// goBinary is valid once goRead is set.
+	goBinary *gobin.Binary
+	goRead   bool
 }
 
-func summarize(r io.ReaderAt, size int64) summary {
-	info, err := program.Read(r, size)
-	return summary{info: info, err: err}
+func (s *summary) readProgram(r io.ReaderAt, size int64) { s.info, s.err = program.Read(r, size) }
+
+func (s *summary) readGo(r io.ReaderAt, size int64) (err error) {
+	s.goBinary, err = gobin.Read(s.info.ELF, r, size)
+	s.goRead = err == nil
+	return err
+}
+
+// Go returns the summary of a Go program, and nil for any other file.
+func (f *File) Go() (*gobin.Binary, error) {
+	if f.ELF() == nil || f.summary.goRead {
+		return f.summary.goBinary, nil
+	}
+	host, err := openHostFile(f.hostPath)
+	if err != nil {
+		return nil, err
+	}
+	defer host.Close()
+	err = f.summary.readGo(host, f.Size)
+	return f.summary.goBinary, err
+}
+
+// GoIdentity is like Go, but may leave out what the program starts, which is
+// most of the work.
+func (f *File) GoIdentity() *gobin.Binary {
+	if f.ELF() == nil || f.summary.goRead || f.summary.goBinary != nil {
+		return f.summary.goBinary
+	}
+	host, err := openHostFile(f.hostPath)
+	if err != nil {
+		return nil
+	}
+	defer host.Close()
+	f.summary.goBinary, err = gobin.Identify(f.ELF(), host, f.Size)
+	f.summary.goRead = err == nil && f.summary.goBinary == nil
+	return f.summary.goBinary
 }
 
 // Program returns the summary of a regular file.
@@ -45,7 +82,7 @@ func (f *File) Program() (*program.Info, error) {
 			return nil, err
 		}
 		defer host.Close()
-		f.summary = summarize(host, f.Size)
+		f.summary.readProgram(host, f.Size)
 	}
 	return f.summary.info, f.summary.err
 }

@@ -34,10 +34,11 @@ type layerEntry struct {
 	linkTarget string
 }
 
-// ReadLayer summarises a tar stream and reads it to its end. It calls reopen
-// for the same stream if content is asked for that it did not keep.
-func ReadLayer(stream io.Reader, reopen func() (io.ReadCloser, error)) (*Layer, error) {
-	reader := layerReader{layer: &Layer{reopen: reopen}, keepBudget: maxKeptPerLayer}
+// ReadLayer summarises a tar stream and reads it to its end. It keeps the
+// content of shell scripts, of the loaders' and the users' files, and of those
+// that keep, if set, asks for. For any other content it calls reopen.
+func ReadLayer(stream io.Reader, keep func(name string) bool, reopen func() (io.ReadCloser, error)) (*Layer, error) {
+	reader := layerReader{layer: &Layer{reopen: reopen}, keep: keep, keepBudget: maxKeptPerLayer}
 	err := eachEntry(stream, reader.add)
 	if binariesErr := reader.binaries.wait(); err == nil {
 		err = binariesErr
@@ -89,6 +90,7 @@ func (l *Layer) reread(files map[int]*File, read func(*File, io.Reader) error) e
 type layerReader struct {
 	layer      *Layer
 	binaries   binaryReaders
+	keep       func(name string) bool
 	keepBudget int64
 	head       [program.HeadSize]byte
 }
@@ -124,17 +126,22 @@ func (r *layerReader) readContent(name string, f *File, content io.Reader) error
 	if _, err := io.ReadFull(content, head); err != nil {
 		return err
 	}
-	if program.IsELF(head) {
+	isELF := program.IsELF(head)
+	if !isELF {
+		f.summary.info = program.ReadHead(head)
+	}
+	if f.Size <= r.keepBudget && (!isELF && worthKeeping(name, f) || r.keep != nil && r.keep(name)) {
+		r.keepBudget -= f.Size
+		f.kept = make([]byte, f.Size)
+		if _, err := io.ReadFull(content, f.kept[copy(f.kept, head):]); err != nil {
+			return err
+		}
+		head = f.kept
+	}
+	if isELF {
 		return r.binaries.read(name, f, io.MultiReader(bytes.NewReader(head), content))
 	}
-	f.summary.info = program.ReadHead(head)
-	if f.Size > r.keepBudget || !worthKeeping(name, f) {
-		return nil
-	}
-	r.keepBudget -= f.Size
-	f.kept = make([]byte, f.Size)
-	_, err := io.ReadFull(content, f.kept[copy(f.kept, head):])
-	return err
+	return nil
 }
 
 const (

@@ -77,7 +77,7 @@ func TestLargeBinaryIsSpooledAndLeavesNothing(t *testing.T) {
 	Equal(t, len(Must(os.ReadDir(scratch))), 0)
 
 	t.Setenv("TMPDIR", filepath.Join(scratch, "absent"))
-	_, err := rootfs.ReadLayer(bytes.NewReader(Tree{"/big": big.File()}.Tar()), nil)
+	_, err := rootfs.ReadLayer(bytes.NewReader(Tree{"/big": big.File()}.Tar()), nil, nil)
 	ErrorContains(t, err, "TMPDIR")
 }
 
@@ -86,7 +86,7 @@ func FuzzLayers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, lower, upper []byte) {
 		var layers []*rootfs.Layer
 		for _, archive := range [][]byte{lower, upper} {
-			layer, err := rootfs.ReadLayer(bytes.NewReader(archive), func() (io.ReadCloser, error) { return nil, fs.ErrClosed })
+			layer, err := rootfs.ReadLayer(bytes.NewReader(archive), nil, func() (io.ReadCloser, error) { return nil, fs.ErrClosed })
 			if err != nil {
 				return
 			}

@@ -39,7 +39,7 @@ func NewImage(layers ...Tree) Image {
 // Layer reads a tar archive as a layer.
 func Layer(archive []byte) *rootfs.Layer {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }
-	return Must(rootfs.ReadLayer(Must(open()), open))
+	return Must(rootfs.ReadLayer(Must(open()), nil, open))
 }
 
 // Gzip compresses data.

@@ -3,15 +3,16 @@
 package verify
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
-	"github.com/kubeneeds/kubeneeds/internal/shellword"
+	"github.com/kubeneeds/kubeneeds/internal/packages"
 )
 
 // Checker gathers the findings of one place. A fault that is met more than once
@@ -19,12 +20,27 @@ import (
 type Checker struct {
 	Loader *loader.Loader
 	// Mend returns the fix that brings in a program with all that it needs.
-	Mend func(program string) string
+	Mend    func(program string) string
+	Catalog *catalog.Catalog
+	// Host judges the needs that a container passes on to its node. It is nil
+	// if the node is not known, and on the node itself.
+	Host *Checker
+	// Kernel is the version of the node's kernel, if it is known.
+	Kernel kubever.Version
 
 	target   finding.Target
 	findings []*finding.Finding
 	known    map[findingKey]*finding.Finding
 	counted  map[string]bool
+
+	// started holds the programs that commands lead to, with their arguments.
+	started []started
+	// followed holds the scripts and tools whose own needs were judged.
+	followed map[string]bool
+	// scriptEnv is an environment in which a script starts programs, if it has
+	// a library path of its own.
+	scriptEnv *loader.Env
+	packages  func() []packages.Package
 }
 
 type findingKey struct {
@@ -33,10 +49,11 @@ type findingKey struct {
 }
 
 // New returns a checker for the place that findings will call name.
-func New(name string, l *loader.Loader, mend func(program string) string) *Checker {
+func New(name string, l *loader.Loader, known *catalog.Catalog, mend func(program string) string) *Checker {
 	return &Checker{
-		Loader: l, Mend: mend, target: finding.Target{Name: name},
-		known: map[findingKey]*finding.Finding{}, counted: map[string]bool{},
+		Loader: l, Mend: mend, Catalog: known, target: finding.Target{Name: name},
+		known: map[findingKey]*finding.Finding{}, counted: map[string]bool{}, followed: map[string]bool{},
+		packages: sync.OnceValue(func() []packages.Package { return packages.Read(l.Root) }),
 	}
 }
 
@@ -92,56 +109,6 @@ func (c *Checker) Add(f finding.Finding) {
 	}
 }
 
-// Demand is a program that must be able to start.
-type Demand struct {
-	// Name is a path, or a name to look up on PATH.
-	Name string
-	// Why says who needs it.
-	Why []string
-	// IfAbsent is the severity when there is no such program; "" means error.
-	IfAbsent finding.Severity
-	// IfBroken is the severity when it cannot start; "" means error.
-	IfBroken finding.Severity
-}
-
-// Require judges a program that is known to be used. The result is nil if there
-// is no such program.
-func (c *Checker) Require(l *loader.Loader, d Demand) *loader.Result {
-	found, ok := l.LookPath(d.Name)
-	if !ok {
-		c.Count(d.Name)
-		c.Add(c.absent(l, d))
-		return nil
-	}
-	result := l.Start(found)
-	c.report(found, result, d.Why, func(loader.Fault) finding.Severity { return cmp.Or(d.IfBroken, finding.Error) })
-	return result
-}
-
-func (c *Checker) absent(l *loader.Loader, d Demand) finding.Finding {
-	f := finding.Finding{
-		Rule: finding.MissingProgram, Severity: cmp.Or(d.IfAbsent, finding.Error), Subject: d.Name, Missing: d.Name,
-		Message: fmt.Sprintf("%s is not %s", d.Name, l.Env.Where), Evidence: slices.Clone(d.Why), Fix: c.Mend(d.Name),
-	}
-	isPath := strings.Contains(d.Name, "/")
-	if !isPath {
-		f.Evidence = append(f.Evidence, "searched: "+strings.Join(l.Env.Path(), ", "))
-	}
-	usual := l.In(l.Env.With("PATH=" + strings.Join(l.Env.Path(), ":") + ":" + loader.DefaultPath + ":/opt/bin:/usr/libexec:/:."))
-	switch other, ok := usual.LookPath(path.Base(d.Name)); {
-	case isPath && strings.Contains(d.Name, " "), !isPath && strings.ContainsAny(d.Name, " \t"):
-		f.Fix = "give the program and each of its arguments as separate words"
-	case ok && isPath:
-		f.Evidence = append(f.Evidence, "there is a "+other)
-		f.Fix = fmt.Sprintf("name %s instead, or: %s", other, shellword.Join("ln", "-s", other, d.Name))
-	case ok:
-		f.Message = fmt.Sprintf("%s is not on PATH", d.Name)
-		f.Evidence = append(f.Evidence, "there is a "+path.Clean(other))
-		f.Fix = fmt.Sprintf("add %s to PATH", path.Dir(other))
-	}
-	return f
-}
-
 // report turns a result's faults into findings. ifFatal gives the severity of a
 // fault that keeps the program from starting, and caps that of lesser ones.
 func (c *Checker) report(subject string, result *loader.Result, why []string, ifFatal func(loader.Fault) finding.Severity) {
@@ -153,13 +120,13 @@ func (c *Checker) report(subject string, result *loader.Result, why []string, if
 			continue
 		}
 		verdict := verdicts[fault.Effect]
-		if severity.AtLeast(verdict.atMost) {
-			severity = verdict.atMost
-		}
 		f := finding.Finding{
-			Rule: fault.Rule, Severity: severity, Subject: subject, Missing: fault.Missing,
+			Rule: fault.Rule, Severity: lesser(severity, verdict.atMost), Subject: subject, Missing: fault.Missing,
 			Message:  fmt.Sprintf("%s %s: %s", name, verdict.words, fault.Problem),
 			Evidence: slices.Concat(why, fault.Evidence), Fix: fault.Fix,
+		}
+		if fault.Rule == finding.MissingLibrary && catalog.Matches(c.Catalog.InjectedLibraries, fault.Missing) {
+			f.Severity, f.Fix = finding.Note, "run it on a node whose container runtime adds the driver's libraries"
 		}
 		if len(fault.Chain) > 0 {
 			f.Chain = append([]string{name}, fault.Chain...)
@@ -189,3 +156,27 @@ func (c *Checker) shortName(program string) string {
 	}
 	return program
 }
+
+func lesser(a, b finding.Severity) finding.Severity {
+	if a.AtLeast(b) {
+		return b
+	}
+	return a
+}
+
+// Results gathers the findings of several places.
+type Results struct {
+	targets  []finding.Target
+	findings []finding.Finding
+}
+
+// Add takes in what a checker, which may be nil, has found so far.
+func (r *Results) Add(c *Checker) {
+	if c != nil {
+		target, findings := c.Result()
+		r.targets, r.findings = append(r.targets, target), append(r.findings, findings...)
+	}
+}
+
+// Report returns all that was added.
+func (r *Results) Report() *finding.Report { return finding.NewReport(r.targets, r.findings) }

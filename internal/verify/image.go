@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/program"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
@@ -44,20 +45,39 @@ func (image Image) Loader() (*loader.Loader, *finding.Finding) {
 	return l, noUser
 }
 
+// Checker returns the image's checker. host may be nil, and is left out if it
+// is another kind of machine.
+func (image Image) Checker(name string, known *catalog.Catalog, mend func(program string) string, host *Checker) *Checker {
+	l, noUser := image.Loader()
+	if image.Root.Live() {
+		mend = func(program string) string { return mendHost(image.Root, known, program) }
+	}
+	c := New(name, l, known, mend)
+	if noUser != nil {
+		c.Add(*noUser)
+	}
+	if host != nil && (host.Loader.Env.Target == l.Env.Target || host.Loader.Env.Target == program.Target{}) {
+		c.Host, c.Kernel = host, host.Kernel
+	}
+	return c
+}
+
 // CheckImage judges the image's command, the required programs, and all else
 // that the image holds.
-func (c *Checker) CheckImage(image Image, required []string) error {
+func (c *Checker) CheckImage(image Image, required []string, choices Choices) error {
 	if len(image.Command) > 0 && image.Command[0] != "" {
 		c.Fact("command", abridge(strings.Join(image.Command, " ")), "")
-		c.Require(c.Loader, Demand{Name: image.Command[0], Why: []string{"it is the image's command"}})
+		c.Require(c.Loader, Command(image.Command, "the image's command needs it"))
 	}
 	if image.User != "" {
 		c.Fact("user", image.User, "")
 	}
 	for _, name := range required {
-		c.Require(c.Loader, Demand{Name: name, Why: []string{"it is named by --require"}})
+		c.Require(c.Loader, Demand{Names: []string{name}, Why: []string{"--require names " + name}})
 	}
 	demanded := len(c.counted)
+	c.CheckComponents(choices, true)
+	c.CheckPayloads()
 	c.SurveyPath()
 	c.SurveyRest()
 	if len(c.counted) == 0 || len(c.counted) == demanded && !holdsFiles(image.Root) {

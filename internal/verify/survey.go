@@ -12,6 +12,7 @@ import (
 	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/program"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
+	"github.com/kubeneeds/kubeneeds/internal/shell"
 )
 
 // PathPrograms calls visit with the path and the own entry, link or file, of
@@ -62,7 +63,12 @@ func (c *Checker) SurveyPath() {
 			env.User = rootfs.User{}
 			l = l.In(env)
 		}
-		c.report(name, l.Start(name), nil, func(fault loader.Fault) finding.Severity { return pathSeverity(name, info, fault) })
+		result := l.Start(name)
+		if result.Fatal() && c.startsBehindScript(name, result) {
+			c.report(name, result, []string{"a script sets LD_LIBRARY_PATH before it starts programs"}, Demand{Optional: true}.ifBroken)
+			return
+		}
+		c.report(name, result, nil, func(fault loader.Fault) finding.Severity { return pathSeverity(name, info, fault) })
 	})
 	for _, err := range unreadable {
 		dir, _, _ := strings.Cut(err.Error(), ": ")
@@ -71,6 +77,20 @@ func (c *Checker) SurveyPath() {
 			Message: fmt.Sprintf("a directory on PATH cannot be read: %v", err), Fix: "run kubeneeds as root",
 		})
 	}
+}
+
+// startsBehindScript reports whether a script's library path cures a program,
+// or may do so where that path is known only at run time.
+func (c *Checker) startsBehindScript(name string, failed *loader.Result) bool {
+	if c.scriptEnv == nil {
+		return false
+	}
+	if !strings.Contains(c.scriptEnv.Get("LD_LIBRARY_PATH"), shell.Opaque) {
+		return !c.Loader.In(*c.scriptEnv).Start(name).Fatal()
+	}
+	return !slices.ContainsFunc(failed.Faults, func(f loader.Fault) bool {
+		return f.Rule != finding.MissingLibrary || len(c.Loader.Libraries(f.Missing)) == 0
+	})
 }
 
 // meantToRun leaves out libraries, data, and scripts that are only sourced.

@@ -3,6 +3,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding"
 	"errors"
 	"fmt"
 	"io"
@@ -99,6 +100,14 @@ func (seen keyChecker) check(node *yaml.Node, t reflect.Type) error {
 		return nil
 	}
 	seen[node] = true
+	if parser, ok := reflect.New(t).Interface().(encoding.TextUnmarshaler); ok && node.Kind == yaml.ScalarNode {
+		// The decoder's own error would not name the line.
+		if err := parser.UnmarshalText([]byte(node.Value)); err != nil {
+			return Errorf(node, "%v", err)
+		}
+		node.Tag = "!!str"
+		return nil
+	}
 	switch {
 	case t.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {

@@ -1,0 +1,219 @@
+// Package gobin reads a stripped Go program: what it is, which functions it
+// holds, and which programs it starts. It needs Go 1.18 or later, and reads
+// machine code for amd64 and arm64.
+package gobin
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"hash/maphash"
+	"io"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeneeds/kubeneeds/internal/program"
+)
+
+// Binary is the summary of a Go program.
+type Binary struct {
+	GoVersion string
+	// Main is the import path of package main.
+	Main string
+	// Versions are the versions that were stamped in when it was linked.
+	Versions []string
+	// Modules holds the version of each dependency.
+	Modules map[string]string
+	// CPULevel is the x86-64 level (2 to 4) that GOAMD64 demands, or 0.
+	CPULevel int
+
+	// Runs lists the programs that it starts or looks up, by name.
+	Runs []Run
+	// Unresolved names the function of each call site whose program is chosen
+	// at run time.
+	Unresolved []string
+	// Unread says why the machine code was not read, if it was not.
+	Unread string
+
+	// names holds the hashes of its functions' and packages' names, sorted.
+	names         []uint64
+	moduleVersion string
+}
+
+// Version returns the best guess at the program's version, or "".
+func (b *Binary) Version() string {
+	if len(b.Versions) > 0 {
+		return b.Versions[0]
+	}
+	return b.moduleVersion
+}
+
+// Run is one place where a program's name is given.
+type Run struct {
+	Program  string
+	Function string
+}
+
+var nameSeed = maphash.MakeSeed()
+
+// Has reports whether the program holds a function, such as "os/exec.Command",
+// or any function of a package, such as "os/exec". Inlined functions count.
+func (b *Binary) Has(name string) bool {
+	_, found := slices.BinarySearch(b.names, maphash.String(nameSeed, name))
+	return found
+}
+
+// PackageOf returns the import path in a function's name.
+func PackageOf(function string) string { return function[:packageLength([]byte(function))] }
+
+func packageLength(function []byte) int {
+	if generic := bytes.IndexByte(function, '['); generic >= 0 {
+		function = function[:generic]
+	}
+	slash := bytes.LastIndexByte(function, '/') + 1
+	return slash + max(0, bytes.IndexByte(function[slash:], '.'))
+}
+
+// unvendored drops the prefix that GOPATH builds give to vendored packages.
+func unvendored(name []byte) []byte {
+	if _, after, ok := bytes.Cut(name, []byte("/vendor/")); ok {
+		return after
+	}
+	return name
+}
+
+// Read summarises the ELF file e. It returns nil if that is not a Go program.
+func Read(e *program.ELF, r io.ReaderAt, size int64) (*Binary, error) { return read(e, r, size, true) }
+
+// Identify is like [Read], but leaves the machine code unread.
+func Identify(e *program.ELF, r io.ReaderAt, size int64) (*Binary, error) {
+	return read(e, r, size, false)
+}
+
+func read(e *program.ELF, r io.ReaderAt, size int64, withCode bool) (*Binary, error) {
+	const smallerThanTheRuntime = 256 << 10
+	if e.Damage != "" || e.IsSharedObject() || size < smallerThanTheRuntime {
+		return nil, nil
+	}
+	image, err := newImage(e, r, size)
+	if err != nil {
+		return nil, err
+	}
+	b := image.readBuildInfo()
+	if b == nil {
+		return nil, nil
+	}
+	table, err := image.readFunctionTable()
+	if err == nil {
+		b.names = hashNames(table.names)
+		b.Versions = append(b.Versions, image.stampedVersions()...)
+	}
+	if err == nil && withCode {
+		err = b.readCode(image, table, e.Target.Machine)
+	}
+	if errors.Is(err, errNoFunctionTable) || errors.Is(err, program.ErrUnmapped) {
+		b.Unread, err = "its function table was not found; it may be packed, or older than Go 1.18", nil
+	}
+	return b, err
+}
+
+func (b *Binary) readCode(image *image, table *functionTable, machine elf.Machine) error {
+	var arch architecture
+	switch machine {
+	case elf.EM_X86_64:
+		arch = amd64{}
+	case elf.EM_AARCH64:
+		arch = arm64{}
+	default:
+		b.Unread = "machine code is read only for amd64 and arm64"
+		return nil
+	}
+	if !b.Has("syscall.forkExec") && !b.Has("syscall.Exec") {
+		return nil
+	}
+	a := newAnalysis(image, table, arch, b.Has(executorCommand))
+	err := a.run()
+	b.Runs, b.Unresolved = a.results()
+	return err
+}
+
+func hashNames(table []byte) []uint64 {
+	hashes := make([]uint64, 0, len(table)/48)
+	var lastPackage []byte
+	for name := range bytes.SplitSeq(table, []byte{0}) {
+		if name = unvendored(name); len(name) == 0 {
+			continue
+		}
+		hashes = append(hashes, maphash.Bytes(nameSeed, name))
+		if importPath := name[:packageLength(name)]; !bytes.Equal(importPath, lastPackage) {
+			hashes, lastPackage = append(hashes, maphash.Bytes(nameSeed, importPath)), importPath
+		}
+	}
+	slices.Sort(hashes)
+	return slices.Compact(hashes)
+}
+
+// readBuildInfo finds the block by its magic, since section headers may be damaged.
+func (m *image) readBuildInfo() *Binary {
+	const headerSize, inlineStrings = 32, 2
+	for _, region := range m.data {
+		_, block, found := bytes.Cut(region.bytes, []byte("\xff Go buildinf:"))
+		if !found || len(block) < headerSize || uint64(block[0]) != m.WordSize() {
+			continue
+		}
+		b := &Binary{}
+		if block[1]&inlineStrings == 0 {
+			return b
+		}
+		var modules string
+		b.GoVersion, block = cutVarString(block[headerSize-14:])
+		if modules, _ = cutVarString(block); len(modules) > 32 {
+			b.readModules(modules[16 : len(modules)-16]) // between two sentinels
+		}
+		return b
+	}
+	return nil
+}
+
+func cutVarString(data []byte) (string, []byte) {
+	length, n := binary.Uvarint(data)
+	if n <= 0 || length > uint64(len(data)-n) {
+		return "", nil
+	}
+	return string(data[n:][:length]), data[n:][length:]
+}
+
+func (b *Binary) readModules(text string) {
+	info, err := debug.ParseBuildInfo(text)
+	if err != nil {
+		return
+	}
+	b.Main, b.Modules = info.Path, map[string]string{}
+	for _, module := range info.Deps {
+		if b.Modules[module.Path] = module.Version; module.Replace != nil && looksLikeVersion(module.Replace.Version) {
+			b.Modules[module.Path] = module.Replace.Version
+		}
+	}
+	for _, setting := range info.Settings {
+		switch setting.Key {
+		case "GOAMD64":
+			if level, _ := strconv.Atoi(strings.TrimPrefix(setting.Value, "v")); level > 1 {
+				b.CPULevel = level
+			}
+		case "-ldflags":
+			for word := range strings.FieldsSeq(setting.Value) {
+				word = strings.Trim(word, `'"`)
+				at := strings.LastIndexByte(word, '=') + 1
+				if strings.HasSuffix(strings.ToLower(word[:at]), "version=") && looksLikeVersion(word[at:]) {
+					b.Versions = append(b.Versions, word[at:])
+				}
+			}
+		}
+	}
+	if looksLikeVersion(info.Main.Version) {
+		b.moduleVersion = info.Main.Version
+	}
+}

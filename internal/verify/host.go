@@ -1,0 +1,43 @@
+package verify
+
+import (
+	"path"
+	"strings"
+
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
+	"github.com/kubeneeds/kubeneeds/internal/loader"
+	"github.com/kubeneeds/kubeneeds/internal/packages"
+	"github.com/kubeneeds/kubeneeds/internal/rootfs"
+	"github.com/kubeneeds/kubeneeds/internal/shellword"
+)
+
+// NewHost returns the checker of a node's own root, whose fixes suit that system.
+func NewHost(name string, root *rootfs.Root, known *catalog.Catalog) *Checker {
+	l := loader.New(root, loader.Env{Where: "on this host"})
+	l.Env.Target = GuessTarget(l)
+	c := New(name, l, known, func(program string) string { return mendHost(root, known, program) })
+	release, _ := root.ReadFile("/proc/sys/kernel/osrelease")
+	c.Kernel, _ = kubever.Parse(strings.TrimSpace(string(release)))
+	return c
+}
+
+// OpenHost is like NewHost for a --host flag. It returns nil if dir is "".
+func OpenHost(dir string, known *catalog.Catalog) (*Checker, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	root, err := rootfs.OpenDir(strings.TrimPrefix(dir, "rootfs:"))
+	if err != nil {
+		return nil, err
+	}
+	return NewHost("host "+dir, root, known), nil
+}
+
+func mendHost(root *rootfs.Root, known *catalog.Catalog, program string) string {
+	manager, ok := packages.FindManager(root)
+	if !ok {
+		return "kubeneeds bundle " + shellword.Quote(path.Base(program)) + " --from <an image that has it> --relocatable --to /opt/kubeneeds"
+	}
+	return manager.Install + " " + shellword.Quote(known.Package(program, manager.Name))
+}
