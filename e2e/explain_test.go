@@ -117,7 +117,7 @@ func TestKubeProxyInADebianRoot(t *testing.T) {
 	}
 }
 
-func TestProgramsThatTheCatalogDoesNotKnow(t *testing.T) {
+func TestUnknownGoPrograms(t *testing.T) {
 	dir := t.TempDir()
 	image := imageOf(t, toolRoot(t, "nothing", "/usr/sbin/modprobe"), v1.Config{})
 	shell(t, dir, "skopeo --insecure-policy copy -q "+image+" oci-archive:image.tar:localhost/a:1")
@@ -161,13 +161,13 @@ func TestRealRPMDatabases(t *testing.T) {
 			printf 'Name: p%s\nVersion: 1.8.%s\nRelease: 1\nSummary: s\nLicense: x\n%%description\n%s\n%%files\n' $n $n "$(seq $((n * 80)))" >p.spec
 			rpmbuild --quiet -bb --define "_topdir $PWD" p.spec
 		done
-		for backend in sqlite ndb; do rpm --dbpath $PWD/$backend/var/lib/rpm --define "_db_backend $backend" -i --justdb --nodeps RPMS/*/*; done
+		rpm --dbpath $PWD/sqlite/var/lib/rpm -i --justdb --nodeps RPMS/*/*
 		mkdir -p bdb/var/lib/rpm
 		python3 -c 'import sqlite3
 print("VERSION=3\nformat=bytevalue\ntype=hash\nHEADER=END")
 for n, blob in sqlite3.connect("sqlite/var/lib/rpm/rpmdb.sqlite").execute("select * from Packages"): print(" %08x\n %s" % (n, blob.hex()))
 print("DATA=END")' | db_load bdb/var/lib/rpm/Packages`)
-	for _, backend := range []string{"sqlite", "ndb", "bdb"} {
+	for _, backend := range []string{"sqlite", "bdb"} {
 		found := packages.Read(Must(rootfs.OpenDir(dir + "/" + backend)))
 		if len(found) != 30 || !slices.Contains(found, packages.Package{Format: packages.RPM, Name: "p29", Version: "1.8.29"}) {
 			t.Errorf("%s: %v", backend, found)

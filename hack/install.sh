@@ -13,7 +13,7 @@ PACKAGES=(
   gcc libc6-dev musl-tools patchelf libcap2-bin xz-utils mmdebstrap qemu-user-static
   docker-registry skopeo podman buildah busybox-static kmod
   etcd-server containerd runc containernetworking-plugins iproute2 iptables nftables ipset conntrack
-  strace socat openssl curl procps rpm db-util python3
+  strace socat openssl curl procps rpm db-util python3 systemd
 )
 KUBERNETES_VERSIONS=(1.25.3 1.29.4 1.31.4 1.32.3 1.34.3)
 

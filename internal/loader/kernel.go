@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -224,7 +225,7 @@ func (x execution) execBinary(step Step, chain []string) {
 }
 
 func (x execution) execLoader(main *Object, chain []string) {
-	name := main.ELF.Interpreter
+	name := cmp.Or(x.Env.Interpreter, main.ELF.Interpreter)
 	loaderChain := append(slices.Clip(chain), name)
 	step, ok := x.openExecutable(x.Env.Abs(name), loaderChain)
 	if !ok {

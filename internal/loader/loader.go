@@ -25,6 +25,9 @@ type Env struct {
 	Vars []string
 	// Dir is the working directory; "" means "/".
 	Dir string
+	// Interpreter, if set, is the dynamic loader that is started in place of
+	// the one that a program names.
+	Interpreter string
 	// Where ends sentences such as "x is not ...", for example "in the image".
 	Where string
 }
@@ -153,6 +156,23 @@ func (l *Loader) StartCopy(name string, file *rootfs.File) *Result {
 		run.execStep(Step{Name: name, Entry: rootfs.Entry{File: file, Path: name}, Info: info}, nil, 0)
 	}
 	return run.result
+}
+
+// LibraryDirs returns the directories that a started program's loader searches
+// with no help from a cache, the environment or the program.
+func (l *Loader) LibraryDirs(result *Result) []string {
+	loader := result.Loader()
+	if loader == nil {
+		return nil
+	}
+	if loader.ELF.Libc.Kind != program.Musl {
+		return loader.ELF.Libc.DefaultDirs
+	}
+	list, err := l.readConfig(musl{&process{loader: loader}}.pathFile())
+	if err != nil {
+		list = muslDefaultPath
+	}
+	return splitMuslPath(list)
 }
 
 // attempt starts a program on a CPU that is some levels older than the newest.

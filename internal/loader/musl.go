@@ -60,7 +60,13 @@ func (m musl) searchPaths(s *search) {
 		m.searchList(s, list, path.Base(file))
 		return
 	}
-	m.searchList(s, "/lib:/usr/local/lib:/usr/lib", "default directory")
+	m.searchList(s, muslDefaultPath, "default directory")
+}
+
+const muslDefaultPath = "/lib:/usr/local/lib:/usr/lib"
+
+func splitMuslPath(list string) []string {
+	return strings.FieldsFunc(list, func(c rune) bool { return c == ':' || c == '\n' })
 }
 
 // pathFile lies in the etc beside the loader's own directory.
@@ -94,7 +100,7 @@ func (m musl) runPath(s *search, o *Object) string {
 
 // searchList reports whether the search is over; a looping link ends it.
 func (m musl) searchList(s *search, list, label string) bool {
-	for _, dir := range strings.FieldsFunc(list, func(c rune) bool { return c == ':' || c == '\n' }) {
+	for _, dir := range splitMuslPath(list) {
 		if label == "default directory" {
 			s.lookedIn(dir)
 		} else {

@@ -79,6 +79,14 @@ type Fault struct {
 	Fix string
 }
 
+// Loader returns the dynamic loader, or nil if there is none.
+func (r *Result) Loader() *Object {
+	if len(r.Objects) < 2 {
+		return nil
+	}
+	return r.Objects[1]
+}
+
 // Fatal reports whether the program does not start.
 func (r *Result) Fatal() bool { return r.Has(Fatal) }
 

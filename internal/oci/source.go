@@ -115,6 +115,9 @@ func (i *Image) Root(ctx context.Context) (*rootfs.Root, error) {
 	if i.dir != "" {
 		return rootfs.OpenDir(i.dir)
 	}
+	if len(i.layers) == 0 {
+		return rootfs.Empty(), nil
+	}
 	const maxParallelLayers = 4
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(min(maxParallelLayers, runtime.GOMAXPROCS(0)+1))

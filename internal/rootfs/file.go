@@ -49,7 +49,7 @@ func (f *File) Go() (*gobin.Binary, error) {
 	if f.ELF() == nil || f.summary.goRead {
 		return f.summary.goBinary, nil
 	}
-	host, err := openHostFile(f.hostPath)
+	host, err := f.open()
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (f *File) GoIdentity() *gobin.Binary {
 	if f.ELF() == nil || f.summary.goRead || f.summary.goBinary != nil {
 		return f.summary.goBinary
 	}
-	host, err := openHostFile(f.hostPath)
+	host, err := f.open()
 	if err != nil {
 		return nil
 	}
@@ -74,10 +74,29 @@ func (f *File) GoIdentity() *gobin.Binary {
 	return f.summary.goBinary
 }
 
+func (f *File) inMemory() bool { return f.hostPath == "" && int64(len(f.kept)) == f.Size }
+
+type content interface {
+	io.ReaderAt
+	io.Closer
+}
+
+type memoryContent struct{ *bytes.Reader }
+
+func (memoryContent) Close() error { return nil }
+
+// open serves the files that no layer has summarised.
+func (f *File) open() (content, error) {
+	if f.inMemory() {
+		return memoryContent{bytes.NewReader(f.kept)}, nil
+	}
+	return openHostFile(f.hostPath)
+}
+
 // Program returns the summary of a regular file.
 func (f *File) Program() (*program.Info, error) {
 	if f.summary.info == nil && f.summary.err == nil {
-		host, err := openHostFile(f.hostPath)
+		host, err := f.open()
 		if err != nil {
 			return nil, err
 		}
@@ -116,7 +135,7 @@ func ReadEach(files []*File, read func(*File, io.Reader) error) error {
 		switch {
 		case f.hostPath != "":
 			err = readHostFile(f, read)
-		case int64(len(f.kept)) == f.Size:
+		case f.inMemory():
 			err = read(f, bytes.NewReader(f.kept))
 		case wanted[f.layer] == nil:
 			wanted[f.layer] = map[int]*File{f.ordinal: f}

@@ -44,11 +44,9 @@ func (n *treeNode) set(name string, f *File) *treeNode {
 	return n.children[name]
 }
 
-func impliedDir() *File { return &File{Mode: fs.ModeDir | 0o755} }
-
 // Merge stacks layers, lowest first, as the OCI image specification says.
 func Merge(layers []*Layer) (*Root, error) {
-	top := &treeNode{inode: impliedDir()}
+	top := &treeNode{inode: NewDir(0o755)}
 	for i, layer := range layers {
 		// Whiteouts hide lower layers only, wherever they stand in their own.
 		top.applyWhiteouts(layer)
@@ -135,7 +133,7 @@ func (n *treeNode) makeDirs(dir string) (*treeNode, error) {
 		for name := range strings.SplitSeq(strings.TrimPrefix(stopped.Path, "/"), "/") {
 			next := at.children[name]
 			if next == nil {
-				next = at.set(name, impliedDir())
+				next = at.set(name, NewDir(0o755))
 			}
 			if at = next; !at.inode.Mode.IsDir() {
 				break

@@ -76,10 +76,17 @@ func (r *Root) ReadFile(name string) ([]byte, error) {
 	if !entry.Mode.IsRegular() {
 		return nil, &PathError{Path: entry.Path, Err: errors.New("not a regular file")}
 	}
-	var content []byte
-	err = ReadEach([]*File{entry.File}, func(_ *File, r io.Reader) error {
+	return entry.Read()
+}
+
+// Read returns a regular file's content, which the caller must not change.
+func (f *File) Read() (content []byte, err error) {
+	if f.inMemory() {
+		return f.kept, nil
+	}
+	err = ReadEach([]*File{f}, func(_ *File, r io.Reader) (err error) {
 		if content, err = io.ReadAll(io.LimitReader(r, maxReadSize+1)); len(content) > maxReadSize {
-			return fmt.Errorf("%s is larger than the limit of %d MiB", name, maxReadSize>>20)
+			return fmt.Errorf("the file is larger than the limit of %d MiB", maxReadSize>>20)
 		}
 		return err
 	})

@@ -80,6 +80,9 @@ func (e ELF) File() File {
 		w.put("iiiiiiii", 4, 16, 5, 0x554e47, 0xc0008002, 4, 1<<(e.CPULevel-1), 0)
 		segments = append(segments, segment{elf.PT_NOTE, headerRoom, w.here()})
 	}
+	if e.CPULevel == 0 {
+		segments = append(segments, segment{elf.PT_NOTE, 0, 0})
+	}
 	if start := w.here(); e.Interpreter != "" {
 		w.bytes = append(append(w.bytes, e.Interpreter...), 0)
 		segments = append(segments, segment{elf.PT_INTERP, start, w.here()})

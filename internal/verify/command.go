@@ -125,7 +125,7 @@ func mayBeMounted(l *loader.Loader, name string) bool {
 // hasOwnApplet allows for static BusyBox shells, which run their applets
 // without looking on PATH.
 func hasOwnApplet(l *loader.Loader, sh *loader.Result, name string) bool {
-	if _, onPath := l.LookPath(name); onPath || len(sh.Objects) != 1 || !isBusyBox(l, sh) {
+	if _, onPath := l.LookPath(name); onPath || len(sh.Objects) != 1 || !IsBusyBox(l, sh) {
 		return false
 	}
 	content, _ := l.Root.ReadFile(sh.Objects[0].Entry.Path)

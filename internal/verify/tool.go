@@ -23,7 +23,7 @@ func (c *Checker) checkTool(l *loader.Loader, found string, result *loader.Resul
 		return
 	}
 	name := path.Base(found)
-	if isBusyBox(l, result) {
+	if IsBusyBox(l, result) {
 		if tool.NotBusyBox != "" {
 			c.Add(finding.Finding{
 				Rule: finding.UnsuitableTool, Severity: d.weight(), Subject: found, Missing: name, Fix: c.Mend(name),
@@ -52,7 +52,8 @@ func (c *Checker) checkTool(l *loader.Loader, found string, result *loader.Resul
 	}
 }
 
-func isBusyBox(l *loader.Loader, result *loader.Result) bool {
+// IsBusyBox reports whether a started program is a BusyBox applet.
+func IsBusyBox(l *loader.Loader, result *loader.Result) bool {
 	if len(result.Steps) == 0 {
 		return false
 	}

@@ -79,7 +79,7 @@ components:
 
       - name: nft
         modes: [iptables, ipvs]
-        versions: 1.31..
+        versions: 1.29..
         <<: &cleanup
           severity: note
           why: cleans up after other modes

@@ -1,0 +1,278 @@
+// Package bundle copies programs, with all that they need, into a directory, an
+// archive or an image. Nothing is written until the result has been checked.
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/atomicfile"
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
+	"github.com/kubeneeds/kubeneeds/internal/loader"
+	"github.com/kubeneeds/kubeneeds/internal/oci"
+	"github.com/kubeneeds/kubeneeds/internal/packages"
+	"github.com/kubeneeds/kubeneeds/internal/program"
+	"github.com/kubeneeds/kubeneeds/internal/rootfs"
+	"github.com/kubeneeds/kubeneeds/internal/verify"
+)
+
+// Request says what to bundle, from where and to where.
+type Request struct {
+	Programs []string
+	// For names a component whose programs are added to Programs.
+	For     string
+	Choices verify.Choices
+	Include []string
+	// From is an image; "" means this machine.
+	From, Onto, To string
+	Platforms      []v1.Platform
+	Relocatable    bool
+	// Sysext lays a relocatable bundle out as a system extension.
+	Sysext bool
+	// Time is given to every file and layer.
+	Time    time.Time
+	Catalog *catalog.Catalog
+	Client  *oci.Client
+}
+
+// job is a request whose references are open.
+type job struct {
+	Request
+	wants   []want
+	to      destination
+	sources []*oci.Image
+	// targets holds what each platform's bundle goes onto; nil for nothing.
+	targets []*oci.Image
+	// whole is set if a directory's own files go to the destination too.
+	whole bool
+}
+
+// Run makes the bundle.
+func Run(ctx context.Context, request Request) (*Result, error) {
+	j := &job{Request: request}
+	j.Client.Keep = func(name string) bool { return oci.KeepFor(j.Catalog)(name) || packages.IsFileList(name) }
+	if err := j.listWants(); err != nil {
+		return nil, err
+	}
+	if err := j.open(ctx); err != nil {
+		return nil, err
+	}
+	result := &Result{SchemaVersion: schemaVersion, To: j.To}
+	var built []*oci.Built
+	var archive []byte
+	for _, target := range j.targets {
+		part, err := j.bundleOne(ctx, target)
+		if err != nil && target != nil && len(j.targets) > 1 {
+			return nil, fmt.Errorf("%s: %w", target.Platform, err)
+		} else if err != nil {
+			return nil, err
+		}
+		result.Platforms, archive, built = append(result.Platforms, part.Platform), part.archive, append(built, part.built)
+	}
+	return result, j.write(ctx, result, archive, built)
+}
+
+func (j *job) listWants() error {
+	for _, name := range j.Programs {
+		j.wants = append(j.wants, want{names: catalog.Choice{name}, why: "asked for"})
+	}
+	if j.For == "" {
+		return nil
+	}
+	component := j.Catalog.Component(j.For)
+	if component == nil {
+		return fmt.Errorf("--for: %q is no component; \"kubeneeds explain\" lists them", j.For)
+	}
+	instance := j.Catalog.Instance(component, j.Choices.Version, nil)
+	mode, enabled := cmp.Or(j.Choices.Mode, cmp.Or(instance.AvailableModes()...)), instance.Enabled(j.Choices.Features, nil)
+	for _, need := range instance.NeedsIn(mode) {
+		if severity := need.Severity.Level(); need.Kind == catalog.Program && enabled[need.Feature] && severity != finding.Note {
+			j.wants = append(j.wants, want{names: need.Choice(), why: "run by " + instance.Name, optional: severity != finding.Error})
+		}
+	}
+	return instance.CheckMode(mode)
+}
+
+func (j *job) open(ctx context.Context) (err error) {
+	if _, j.sources, err = j.Client.OpenText(ctx, cmp.Or(j.From, "rootfs:/"), j.Platforms); err != nil {
+		return err
+	}
+	var onto oci.Reference
+	if j.Onto != "" {
+		if j.Relocatable {
+			return errors.New("--relocatable makes a folder for a host, so it does not go with --onto")
+		}
+		if onto, j.targets, err = j.Client.OpenText(ctx, j.Onto, j.Platforms); err != nil {
+			return err
+		}
+	}
+	ontoDir := j.Onto != "" && onto.Transport == oci.Directory
+	if j.to, err = parseDestination(j.To, j.Onto != "" && !ontoDir); err != nil {
+		return err
+	}
+	info, statErr := os.Stat(j.to.Location)
+	switch {
+	case j.to.isDir() && statErr == nil && !info.IsDir():
+		return fmt.Errorf("%s is a file, not a directory", j.to.Location)
+	case ontoDir && !isSameDir(onto.Location, j.to.Location):
+		if entries, _ := os.ReadDir(j.to.Location); j.to.isDir() && len(entries) > 0 {
+			return fmt.Errorf("%s is not empty, so the files of %s cannot go there", j.to.Location, j.Onto)
+		}
+		j.whole = true
+	case j.Onto != "" && len(j.targets) > 1 && j.targets[0].Name != "":
+		return fmt.Errorf("%s holds several images; name one, as in %s:%s", j.Onto, j.Onto, j.targets[0].Name)
+	case j.Onto != "":
+	case j.to.isDir() && statErr == nil:
+		_, j.targets, err = j.Client.OpenText(ctx, "rootfs:"+j.to.Location, nil)
+	case j.to.isImage && len(j.sources) > 1:
+		for _, source := range j.sources {
+			scratch, _ := oci.Scratch(source.Platform, v1.Config{})
+			j.targets = append(j.targets, scratch)
+		}
+	default:
+		j.targets = []*oci.Image{nil}
+	}
+	return err
+}
+
+// part is one platform's bundle.
+type part struct {
+	Platform
+	archive []byte
+	built   *oci.Built
+}
+
+func (j *job) bundleOne(ctx context.Context, onto *oci.Image) (result part, err error) {
+	target := verify.Image{Root: rootfs.Empty()}
+	if onto != nil {
+		if target, err = onto.Load(ctx); err != nil {
+			return result, fmt.Errorf("%s: %w", cmp.Or(j.Onto, j.To), err)
+		}
+	}
+	targetLoader, _ := target.Loader()
+	targetLoader.Env.User = rootfs.User{}
+	s, err := j.collect(ctx, onto, targetLoader.Env.Target)
+	if err != nil {
+		return result, err
+	}
+	target.Architecture, targetLoader.Env.Target = s.Env.Target.String(), s.Env.Target
+	p, remarks, check, err := j.plan(target, targetLoader, s)
+	if err != nil {
+		return result, err
+	}
+	result.Platform = Platform{Name: "linux/" + target.Architecture, Files: p.files(), Remarks: append(s.remarks, remarks...)}
+	if j.whole {
+		target.Root.Walk("/", func(entry rootfs.Entry) {
+			if _, replaced := p.added[entry.Path]; !replaced && entry.Mode&(fs.ModeType&^fs.ModeDir&^fs.ModeSymlink) == 0 {
+				p.added[entry.Path] = addition{file: entry.File}
+			}
+		})
+	}
+	if result.archive, err = p.archive(j.Time); err != nil {
+		return result, err
+	}
+	root, err := applied(target.Root, result.archive)
+	if err == nil {
+		err = check(root)
+	}
+	if err != nil || !j.to.isImage {
+		return result, err
+	}
+	if onto == nil || onto.Config == nil {
+		if onto, err = oci.Scratch(v1.Platform{Architecture: target.Architecture}, v1.Config{}); err != nil {
+			return result, err
+		}
+	}
+	if len(p.added) == 0 {
+		result.archive = nil
+	}
+	result.built, err = onto.Extend(ctx, result.archive, strings.TrimSpace("kubeneeds bundle "+strings.Join(j.Programs, " ")), j.Time)
+	return result, err
+}
+
+// plan returns the plan, what there is to say of it, and the check of its result.
+func (j *job) plan(target verify.Image, l *loader.Loader, s *source) (p *plan, remarks []string, check func(*rootfs.Root) error, err error) {
+	var prefix string
+	if j.Relocatable {
+		var extension string
+		if j.Sysext {
+			extension = strings.TrimSuffix(filepath.Base(j.to.Location), ".tar")
+		}
+		folder, err := planRelocatable(l, s, extension)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		p, check, prefix = folder.plan, folder.verify, folder.home+"/share"
+	} else if p, remarks, err = planRoot(l, s); err != nil {
+		return nil, nil, nil, err
+	} else {
+		check = func(root *rootfs.Root) error { return checkResult(target, root, s) }
+	}
+	if err := p.include(j.Include, prefix); err != nil {
+		return nil, nil, nil, err
+	}
+	p.ownLayout = true
+	more, err := p.addRecords(prefix)
+	return p, append(remarks, more...), check, err
+}
+
+// collect takes the programs from the source's image for the target's machine.
+func (j *job) collect(ctx context.Context, onto *oci.Image, machine program.Target) (*source, error) {
+	name := cmp.Or(j.From, "this machine")
+	chosen := j.sources[0]
+	for _, candidate := range j.sources {
+		sameVariant := onto != nil && candidate.Platform.Variant == onto.Platform.Variant
+		if candidate.Platform.Architecture == machine.String() && (sameVariant || chosen.Platform.Architecture != machine.String()) {
+			chosen = candidate
+		}
+	}
+	if len(j.sources) > 1 && machine == (program.Target{}) {
+		return nil, fmt.Errorf("%s has several images; choose one with --platform", name)
+	}
+	image, err := chosen.Load(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	l, _ := image.Loader()
+	if j.From == "" {
+		l.Env.Vars = []string{"PATH=" + os.Getenv("PATH"), "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
+		l.Env.Dir, _ = os.Getwd()
+	}
+	l.Env = l.Env.With("PATH="+strings.Join(l.Env.Path(), ":")+":"+loader.DefaultPath, "LD_PRELOAD=")
+	l.Env.User, l.Env.Where = rootfs.User{}, "there"
+	if machine != (program.Target{}) && l.Env.Target != machine && l.Env.Target != (program.Target{}) {
+		return nil, fmt.Errorf("%s has programs for %s, and the target is %s; choose another source with --from, or limit the target with --platform", name, l.Env.Target, machine)
+	}
+	s := &source{Loader: l, name: name, known: j.Catalog}
+	return s, s.collect(j.wants)
+}
+
+func (j *job) write(ctx context.Context, result *Result, archive []byte, built []*oci.Built) error {
+	switch {
+	case j.to.isImage:
+		digest, err := j.Client.Write(ctx, j.to.Reference, built)
+		result.Digest = digest.String()
+		return err
+	case !j.to.isDir():
+		return atomicfile.Write(ctx, j.to.Location, func(w io.Writer) error {
+			_, err := w.Write(archive)
+			return err
+		})
+	}
+	unowned, err := unpack(ctx, archive, j.to.Location)
+	if unowned && !j.Relocatable {
+		result.Platforms[0].Remarks = append(result.Platforms[0].Remarks, "Owners and file capabilities were not kept; that takes root, or a .tar destination.")
+	}
+	return err
+}
