@@ -94,7 +94,7 @@ func TestNewerToolOntoOlderLibc(t *testing.T) {
 }
 
 func TestAnyDebianProgramLoadsFromItsBundle(t *testing.T) {
-	programs := strings.Fields(shell(t, debianRoot("full"), `for f in usr/{s,}bin/*; do [[ -L $f ]] || ! grep -qa ld-linux-x86-64 $f || [[ $(head -c4 $f) != ?ELF ]] || echo /$f; done`))
+	programs := strings.Fields(shell(t, debianRoot("full"), `for f in usr/{s,}bin/*; do [[ -L $f || -u $f || -g $f ]] || ! grep -qa ld-linux-x86-64 $f || [[ $(head -c4 $f) != ?ELF ]] || echo /$f; done`))
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 40 {
 		program, root := programs[random.IntN(len(programs))], t.TempDir()
@@ -144,7 +144,8 @@ func TestDockerfileRecipe(t *testing.T) {
 	dir := t.TempDir()
 	const buildah = "buildah --root $PWD/storage --runroot $PWD/run --storage-driver vfs "
 	shell(t, dir, `mkdir context; cp "$(command -v kubeneeds)" context; cp "$PROJECT/docs/examples/Dockerfile" context
-		unshare -mn `+buildah+`bud -q --isolation chroot --build-arg TOOLS=`+imageOf(t, debianRoot("full"), v1.Config{})+` -t oci:built context`)
+		mv `+strings.TrimPrefix(imageOf(t, debianRoot("full"), v1.Config{}), "oci:")+` tools
+		unshare -mn `+buildah+`bud -q --isolation chroot --build-arg TOOLS=oci:tools -t oci:built context`)
 	Equal(t, Brief(check(t, "image", dir+"/built", "--require", "iptables-restore,conntrack").Findings, finding.Unknown), nil)
 }
 

@@ -124,7 +124,7 @@ func TestUnknownGoPrograms(t *testing.T) {
 	const cniConfig = `{"cniVersion":"0.4.0","name":"n","type":"bridge","ipMasq":true,"macspoofchk":true,"ipam":{"type":"host-local","subnet":"10.9.0.0/24","dataDir":"/run/cni"}}`
 	for program, c := range map[string]struct {
 		script string
-		// configured are the programs that its input names.
+		// configured are named by its input or by a table, at call sites that count as unresolved.
 		configured []string
 	}{
 		"/usr/lib/cni/bridge": {`ip netns add p; CNI_COMMAND=ADD CNI_CONTAINERID=1 CNI_NETNS=/run/netns/p CNI_IFNAME=e CNI_PATH=/usr/lib/cni ` +
@@ -132,7 +132,7 @@ func TestUnknownGoPrograms(t *testing.T) {
 		"/usr/bin/containerd": {`mkdir -p bin; cp /bin/gzip bin/unpigz; printf 'version = 2\ndisabled_plugins = ["io.containerd.internal.v1.opt"]\n' >c.toml
 			PATH=$PWD/bin:$PATH ` + strace + ` containerd -c c.toml --root $PWD/containerd &>log &
 			until [[ -S /run/containerd/containerd.sock ]]; do sleep 0.1; done; ctr images import --snapshotter native image.tar || true`, nil},
-		"/usr/bin/podman": {strace + " " + podman + "info", []string{"exe", "crun", "runc", "dpkg"}},
+		"/usr/bin/podman": {strace + " " + podman + "info", []string{"exe", "crun", "runc", "dpkg", "rpm"}},
 	} {
 		shell(t, dir, `unshare --net --mount --pid --fork --mount-proc bash -ec "mount -t tmpfs run /run; mount -t tmpfs lib /var/lib/containers; $SCRIPT"`, "SCRIPT="+c.script)
 		_, listed := explained(t, program)

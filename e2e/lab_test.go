@@ -78,7 +78,7 @@ func pathWith(t testing.TB, tools ...string) string {
 	t.Helper()
 	links := Tree{"/": Dir(0o755)}
 	for _, tool := range tools {
-		links[tool] = Link(Must(exec.LookPath(tool)))
+		links[filepath.Base(tool)] = Link(Must(exec.LookPath(tool)))
 	}
 	return links.TempDir(t)
 }

@@ -17,6 +17,9 @@ type Finding struct {
 	// Missing names what is lacking, where something is.
 	Missing string `json:"missing,omitempty"`
 	Message string `json:"message"`
+	// File and Line say where in a user's file the fault is, if it is in one.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 	// Chain leads from the subject to the fault; each element needs the next.
 	Chain    []string `json:"chain,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`

@@ -70,6 +70,7 @@ func NewReport(targets []Target, findings []Finding) *Report {
 			cmp.Compare(b.Severity.rank(), a.Severity.rank()),
 			cmp.Compare(a.Rule, b.Rule),
 			cmp.Compare(a.Missing, b.Missing),
+			cmp.Compare(a.Line, b.Line),
 			cmp.Compare(a.Subject, b.Subject),
 			cmp.Compare(a.Message, b.Message),
 		)

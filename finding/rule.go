@@ -37,7 +37,59 @@ const (
 	CPULevel        Rule = "cpu-level"
 )
 
+// Rules about a node.
+const (
+	MissingKernelFeature Rule = "missing-kernel-feature"
+	KernelVersion        Rule = "kernel-version"
+	Sysctl               Rule = "sysctl"
+	Cgroups              Rule = "cgroups"
+	Swap                 Rule = "swap"
+	ContainerRuntime     Rule = "container-runtime"
+	IptablesBackend      Rule = "iptables-backend"
+	ModuleCompression    Rule = "module-compression"
+	Resources            Rule = "resources"
+	NodeName             Rule = "node-name"
+	PortInUse            Rule = "port-in-use"
+	LeftoverFile         Rule = "leftover-file"
+	VersionSkew          Rule = "version-skew"
+)
+
+// Rules about mounts and the credentials in them.
+const (
+	StaleMount        Rule = "stale-mount"
+	StaleCredentials  Rule = "stale-credentials"
+	CertificateExpiry Rule = "certificate-expiry"
+	SingleFileMount   Rule = "single-file-mount"
+	SubPathMount      Rule = "subpath-mount"
+	MissingMount      Rule = "missing-mount"
+	MountType         Rule = "mount-type"
+	MountPropagation  Rule = "mount-propagation"
+)
+
 var descriptions = map[Rule]string{
+	StaleMount:        "What a container sees is no longer what the declared host path leads to. It is an error if the content differs or the socket is dead.",
+	StaleCredentials:  "A kubeconfig with an embedded certificate changed after the process started; client-go never reloads those.",
+	CertificateExpiry: "A certificate that a container mounts has expired, or will within 30 days, and the host has no newer one.",
+	SingleFileMount:   "A hostPath volume names one file or socket. The mount holds the inode, so it goes stale when the file is replaced.",
+	SubPathMount:      "A subPath of a Secret, ConfigMap or projected volume never receives updates.",
+	MissingMount:      "A container lacks a host mount that its tools need, such as the iptables lock or the kernel's modules.",
+	MountType:         "A path that must be a file is a directory, or may be created as one.",
+	MountPropagation:  "Mounts made below a volume will not pass between the container and the host, though they must.",
+
+	MissingKernelFeature: "The kernel lacks something that a component uses: it is not loaded, built in or loadable.",
+	KernelVersion:        "The kernel is older than a component supports.",
+	Sysctl:               "A kernel setting that no component sets for itself has the wrong value.",
+	Cgroups:              "The cgroup version or controllers do not suit the kubelet's version and configuration.",
+	Swap:                 "Swap is on, and the kubelet is configured to refuse that.",
+	ContainerRuntime:     "The container runtime's socket is missing, or nothing answers on it.",
+	IptablesBackend:      "Rules are split between the legacy and nft backends of iptables, or an image uses the one that the node does not.",
+	ModuleCompression:    "An image's modprobe cannot unpack the node's compressed kernel modules.",
+	Resources:            "The machine has too few CPUs or too little memory for a control plane.",
+	NodeName:             "The host name cannot be a Node's name.",
+	PortInUse:            "Before installation, a port that a component will listen on is taken.",
+	LeftoverFile:         "Before installation, files of an earlier installation are in the way.",
+	VersionSkew:          "A component's version is outside what Kubernetes' skew policy allows beside another's.",
+
 	MissingPlugin:   "A tool lacks a plugin that it loads for the component's work, such as an iptables extension.",
 	UnsuitableTool:  "A tool is there but cannot do the job, such as a BusyBox applet in place of the full program.",
 	ToolVersion:     "A tool's version is too old or known to be faulty, alone or beside another copy on the node.",

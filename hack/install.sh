@@ -41,7 +41,7 @@ root() { # NAME SUITE MMDEBSTRAP_FLAG...
   mkdir -p "$CACHE/roots"
   unshare --mount mmdebstrap --quiet --skip=output/dev "${@:3}" "$2" "$dir"
   # Without its maintainer scripts, a merged-/usr release lacks these links.
-  for link in bin sbin lib; do [[ -e $dir/$link ]] || ln -s "usr/$link" "$dir/$link"; done
+  for link in bin sbin lib lib64; do [[ -e $dir/$link || ! -e $dir/usr/$link ]] || ln -s "usr/$link" "$dir/$link"; done
   echo "$*" >"$dir.recipe"
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
@@ -58,7 +59,10 @@ func Check(ctx context.Context, references []string, options Options) (*finding.
 		return nil, err
 	}
 	defer run.client.Close()
-	for _, text := range references {
+	for i, text := range references {
+		if slices.Contains(references[:i], text) {
+			continue
+		}
 		ref, images, err := run.client.OpenText(ctx, text, run.platforms)
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/atomicfile"
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
+	"github.com/kubeneeds/kubeneeds/internal/gobin"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/oci"
 	"github.com/kubeneeds/kubeneeds/internal/packages"
@@ -49,7 +51,6 @@ type Request struct {
 // job is a request whose references are open.
 type job struct {
 	Request
-	wants   []want
 	to      destination
 	sources []*oci.Image
 	// targets holds what each platform's bundle goes onto; nil for nothing.
@@ -62,8 +63,8 @@ type job struct {
 func Run(ctx context.Context, request Request) (*Result, error) {
 	j := &job{Request: request}
 	j.Client.Keep = func(name string) bool { return oci.KeepFor(j.Catalog)(name) || packages.IsFileList(name) }
-	if err := j.listWants(); err != nil {
-		return nil, err
+	if slices.Contains(j.Programs, "") {
+		return nil, errors.New("a program's name is empty")
 	}
 	if err := j.open(ctx); err != nil {
 		return nil, err
@@ -83,25 +84,40 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	return result, j.write(ctx, result, archive, built)
 }
 
-func (j *job) listWants() error {
+// wants lists the programs, with a component's as its binary in the target needs them.
+func (j *job) wants(target *rootfs.Root) (wants []want, remarks []string, err error) {
 	for _, name := range j.Programs {
-		j.wants = append(j.wants, want{names: catalog.Choice{name}, why: "asked for"})
+		wants = append(wants, want{names: catalog.Choice{name}, why: "asked for"})
 	}
 	if j.For == "" {
-		return nil
+		return wants, nil, nil
 	}
 	component := j.Catalog.Component(j.For)
 	if component == nil {
-		return fmt.Errorf("--for: %q is no component; \"kubeneeds explain\" lists them", j.For)
+		return nil, nil, fmt.Errorf("--for: %q is no component; \"kubeneeds explain\" lists them", j.For)
 	}
-	instance := j.Catalog.Instance(component, j.Choices.Version, nil)
+	var binary *gobin.Binary
+	if !target.Live() {
+		target.Walk("/", func(entry rootfs.Entry) {
+			if entry.Mode&0o111 != 0 && component.Detect.MatchesGo(entry.GoIdentity()) {
+				binary = entry.GoIdentity()
+			}
+		})
+	}
+	instance := j.Catalog.Instance(component, j.Choices.Version, binary)
+	if instance.Remark != "" {
+		remarks = []string{"For " + instance.Name + ", " + instance.Remark + "; choose with --kube-version."}
+	}
 	mode, enabled := cmp.Or(j.Choices.Mode, cmp.Or(instance.AvailableModes()...)), instance.Enabled(j.Choices.Features, nil)
 	for _, need := range instance.NeedsIn(mode) {
 		if severity := need.Severity.Level(); need.Kind == catalog.Program && enabled[need.Feature] && severity != finding.Note {
-			j.wants = append(j.wants, want{names: need.Choice(), why: "run by " + instance.Name, optional: severity != finding.Error})
+			wants = append(wants, want{names: need.Choice(), why: "run by " + instance.Name, optional: severity != finding.Error})
 		}
 	}
-	return instance.CheckMode(mode)
+	if len(wants) == 0 {
+		return nil, nil, fmt.Errorf("%s needs no program, unless --feature turns one on", instance.Name)
+	}
+	return wants, remarks, instance.CheckMode(mode)
 }
 
 func (j *job) open(ctx context.Context) (err error) {
@@ -125,6 +141,8 @@ func (j *job) open(ctx context.Context) (err error) {
 	switch {
 	case j.to.isDir() && statErr == nil && !info.IsDir():
 		return fmt.Errorf("%s is a file, not a directory", j.to.Location)
+	case (j.Onto == "" || j.to.isDir()) && j.to.Selector == "" && oci.IsLayout(j.to.Location):
+		return fmt.Errorf("%s holds an image; to add to it, write --onto oci:%[1]s --to oci:%[1]s", j.to.Location)
 	case ontoDir && !isSameDir(onto.Location, j.to.Location):
 		if entries, _ := os.ReadDir(j.to.Location); j.to.isDir() && len(entries) > 0 {
 			return fmt.Errorf("%s is not empty, so the files of %s cannot go there", j.to.Location, j.Onto)
@@ -162,8 +180,15 @@ func (j *job) bundleOne(ctx context.Context, onto *oci.Image) (result part, err 
 	}
 	targetLoader, _ := target.Loader()
 	targetLoader.Env.User = rootfs.User{}
-	s, err := j.collect(ctx, onto, targetLoader.Env.Target)
+	wants, notes, err := j.wants(target.Root)
 	if err != nil {
+		return result, err
+	}
+	s, err := j.openSource(ctx, onto, targetLoader.Env.Target)
+	if err != nil {
+		return result, err
+	}
+	if err := s.collect(wants); err != nil {
 		return result, err
 	}
 	target.Architecture, targetLoader.Env.Target = s.Env.Target.String(), s.Env.Target
@@ -171,7 +196,7 @@ func (j *job) bundleOne(ctx context.Context, onto *oci.Image) (result part, err 
 	if err != nil {
 		return result, err
 	}
-	result.Platform = Platform{Name: "linux/" + target.Architecture, Files: p.files(), Remarks: append(s.remarks, remarks...)}
+	result.Platform = Platform{Name: "linux/" + target.Architecture, Files: p.files(), Remarks: slices.Concat(notes, s.remarks, remarks)}
 	if j.whole {
 		target.Root.Walk("/", func(entry rootfs.Entry) {
 			if _, replaced := p.added[entry.Path]; !replaced && entry.Mode&(fs.ModeType&^fs.ModeDir&^fs.ModeSymlink) == 0 {
@@ -227,8 +252,8 @@ func (j *job) plan(target verify.Image, l *loader.Loader, s *source) (p *plan, r
 	return p, append(remarks, more...), check, err
 }
 
-// collect takes the programs from the source's image for the target's machine.
-func (j *job) collect(ctx context.Context, onto *oci.Image, machine program.Target) (*source, error) {
+// openSource reads the source's image for the target's machine.
+func (j *job) openSource(ctx context.Context, onto *oci.Image, machine program.Target) (*source, error) {
 	name := cmp.Or(j.From, "this machine")
 	chosen := j.sources[0]
 	for _, candidate := range j.sources {
@@ -254,8 +279,7 @@ func (j *job) collect(ctx context.Context, onto *oci.Image, machine program.Targ
 	if machine != (program.Target{}) && l.Env.Target != machine && l.Env.Target != (program.Target{}) {
 		return nil, fmt.Errorf("%s has programs for %s, and the target is %s; choose another source with --from, or limit the target with --platform", name, l.Env.Target, machine)
 	}
-	s := &source{Loader: l, name: name, known: j.Catalog}
-	return s, s.collect(j.wants)
+	return &source{Loader: l, name: name, known: j.Catalog}, nil
 }
 
 func (j *job) write(ctx context.Context, result *Result, archive []byte, built []*oci.Built) error {

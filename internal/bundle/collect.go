@@ -119,6 +119,9 @@ func (s *source) add(w want) (*unit, error) {
 	} else {
 		s.addObjects(u, result)
 	}
+	if catalog.Matches(s.known.Interpreters, path.Base(u.file.Path)) {
+		s.remarks = append(s.remarks, path.Base(found)+" loads modules at run time, which are not copied; add them with --include.")
+	}
 	s.units = append(s.units, u)
 	if err == nil && u.tool != nil {
 		err = s.addToolNeeds(u, result)
@@ -164,7 +167,6 @@ func (s *source) addScriptNeeds(u *unit, result *loader.Result) (err error) {
 		}
 	}
 	if !result.Steps[0].Info.Shebang.RunsShell() {
-		s.remarks = append(s.remarks, fmt.Sprintf("%s is a script; add the modules that its interpreter loads with --include.", name))
 		return nil
 	}
 	text, err := u.file.Read()

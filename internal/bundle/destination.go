@@ -18,8 +18,8 @@ type destination struct {
 
 func (d destination) isDir() bool { return d.Transport == oci.Directory }
 
-// parseDestination reads --to. A bare name is a path, unless it starts with a
-// registry's host; what a path gets depends on whether an image is extended.
+// parseDestination reads --to. A bare name is a path, unless it has a registry's
+// host and a port or tag; what a path gets depends on whether an image is extended.
 func parseDestination(text string, ontoImage bool) (destination, error) {
 	if text == "" || text == "-" {
 		return destination{}, errors.New("--to must name a directory, a .tar file or an image")
@@ -42,6 +42,9 @@ func parseDestination(text string, ontoImage bool) (destination, error) {
 	case extension == ".tgz" || extension == ".gz" || extension == ".zst":
 		return d, errors.New("--to writes plain .tar files; compress the result afterwards")
 	case hasSlash && hostErr != nil && !filepath.IsAbs(text) && (strings.ContainsAny(host, ".:") || host == "localhost") && host[0] != '.':
+		if !strings.ContainsAny(text, ":@") {
+			return d, errors.New("--to could be a path or an image: write ./" + text + " or docker://" + text)
+		}
 		d.Transport, d.isImage = oci.Registry, true
 	case ontoImage && strings.Contains(filepath.Base(text), ":"):
 		return d, errors.New("write docker://" + text + " to push it, or oci:" + text + " for a layout")

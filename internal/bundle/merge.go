@@ -72,10 +72,14 @@ func (p *plan) merge(u *unit, before *loader.Loader) error {
 			return err
 		}
 	}
+	var opened []string
+	if len(u.opened) > 0 && (!exists || len(p.loader().Start(at).OpenedByLibc()) > 0) {
+		opened = u.opened
+	}
 	if u.interpreter != nil {
 		return nil
 	}
-	if err := p.addLibraries(u, at, u.opened, before); err != nil {
+	if err := p.addLibraries(u, at, opened, before); err != nil {
 		return err
 	}
 	plugins, err := p.addPlugins(u, at)

@@ -26,6 +26,9 @@ type Instance struct {
 // Instance returns a component at a version. If that is zero, it is taken from
 // binary, which may be nil.
 func (c *Catalog) Instance(component *Component, version kubever.Version, binary *gobin.Binary) Instance {
+	if !component.FollowsKubernetes {
+		version = kubever.Version{}
+	}
 	if version.IsZero() && binary != nil {
 		version = versionOf(component, binary)
 	}
@@ -100,7 +103,10 @@ func (i Instance) NeedsIn(mode string) []Need {
 	for _, need := range i.Needs {
 		holds := i.Within(need.Versions)
 		if len(need.Signature) > 0 && i.binary != nil && i.binary.Has("runtime") {
-			holds = slices.ContainsFunc(need.Signature, i.binary.Has)
+			holds = slices.ContainsFunc(need.Signature, func(name string) bool {
+				name, negated := strings.CutPrefix(name, "!")
+				return i.binary.Has(name) != negated
+			})
 		}
 		if len(need.Modes) > 0 {
 			need.Modes = slices.DeleteFunc(slices.Clone(need.Modes), func(m string) bool { return !slices.Contains(available, m) })

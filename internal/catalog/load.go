@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +41,13 @@ func Load(files ...string) (*Catalog, error) {
 		}
 		if err := c.add(text, i >= len(names)); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	for _, component := range c.Components {
+		for _, need := range component.Needs {
+			if tool := c.Tool(need.Of); need.Kind == Plugin && (tool == nil || tool.Plugins == nil) {
+				return nil, fmt.Errorf("catalog: %s needs a plugin of %q, which is no tool with plugins", component.Name, need.Of)
+			}
 		}
 	}
 	slices.SortStableFunc(c.Components, func(a, b *Component) int { return cmp.Compare(a.Name, b.Name) })
@@ -96,6 +104,7 @@ func put[T any](list *[]*T, name func(*T) string) func(*T) error {
 func (c *Catalog) merge(file *Catalog, document *yaml.Node, overrides bool) error {
 	c.Kubernetes = kubever.Range{From: cmp.Or(file.Kubernetes.From, c.Kubernetes.From), To: cmp.Or(file.Kubernetes.To, c.Kubernetes.To)}
 	c.InjectedLibraries = append(c.InjectedLibraries, file.InjectedLibraries...)
+	c.Interpreters = append(c.Interpreters, file.Interpreters...)
 	c.PayloadDirs = append(c.PayloadDirs, file.PayloadDirs...)
 	return cmp.Or(
 		eachEntry(document, "components", file.Components, func(component *Component) error { return c.addComponent(component, overrides) }),
@@ -155,6 +164,7 @@ func splitNeeds(needs []Need) ([]Need, error) {
 func (c *Component) extendedBy(more *Component) *Component {
 	merged := *c
 	merged.Summary, merged.Place, merged.ModeFlag = cmp.Or(more.Summary, c.Summary), cmp.Or(more.Place, c.Place), cmp.Or(more.ModeFlag, c.ModeFlag)
+	merged.ModeFile, merged.Payload, merged.FollowsKubernetes = cmp.Or(more.ModeFile, c.ModeFile), more.Payload || c.Payload, more.FollowsKubernetes || c.FollowsKubernetes
 	if !more.Detect.isZero() {
 		merged.Detect = more.Detect
 	}
@@ -186,6 +196,11 @@ func (c *Component) validate() error {
 	}
 	for i := range c.Features {
 		c.Features[i].Name = strings.ToLower(c.Features[i].Name)
+	}
+	for _, pattern := range c.Detect.Main {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q: %w", pattern, err)
+		}
 	}
 	for _, need := range c.Needs {
 		for _, mode := range need.Modes {

@@ -25,6 +25,8 @@ type Catalog struct {
 	Modules    []*Module     `yaml:"modules"`
 	// InjectedLibraries are patterns of sonames that a container runtime adds.
 	InjectedLibraries List `yaml:"injectedLibraries"`
+	// Interpreters are patterns of programs that cannot work without their modules.
+	Interpreters List `yaml:"interpreters"`
 	// PayloadDirs are patterns of directories whose programs an image installs on the node.
 	PayloadDirs List `yaml:"payloadDirs"`
 }
@@ -42,6 +44,8 @@ type Component struct {
 	Detect  Detect `yaml:"detect"`
 	// ModeFlag is the command-line flag that chooses the mode.
 	ModeFlag string `yaml:"modeFlag"`
+	// ModeFile is a flag that names a YAML file, whose key "mode" then overrides ModeFlag.
+	ModeFile string `yaml:"modeFile"`
 	// Modes lists the default first.
 	Modes    []Mode    `yaml:"modes"`
 	Features []Feature `yaml:"features"`
@@ -93,7 +97,8 @@ type Need struct {
 	Modes    List          `yaml:"modes"`
 	Feature  string        `yaml:"feature"`
 	// Signature holds functions or packages. With a binary at hand the need
-	// holds if one of them is in it, whatever Versions says.
+	// holds if one of them is in it, or one marked "!" is not, whatever
+	// Versions says.
 	Signature List `yaml:"signature"`
 
 	// Severity is that of an unmet need; the default is error.

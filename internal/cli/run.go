@@ -77,7 +77,7 @@ Exit status: 0 nothing at or above --fail-on, 1 findings, 2 could not check.`,
 	root.SetVersionTemplate("kubeneeds {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
-	root.AddCommand(newImageCommand(), newExplainCommand(), newBundleCommand())
+	root.AddCommand(newImageCommand(), newExplainCommand(), newBundleCommand(), newNodeCommand(), newContainersCommand())
 	return root
 }
 

@@ -86,6 +86,9 @@ func (e *Explanation) addInstance(instance catalog.Instance) error {
 	if err := instance.CheckMode(e.Mode); err != nil {
 		return err
 	}
+	if len(instance.Modes) == 0 && e.Binary == nil {
+		e.Mode = ""
+	}
 	e.Component = strings.TrimPrefix(e.Component+", "+instance.Name, ", ")
 	if !instance.Version.IsZero() && e.Version == "" {
 		e.Version = "v" + instance.Version.String()

@@ -93,6 +93,22 @@ func Identify(e *program.ELF, r io.ReaderAt, size int64) (*Binary, error) {
 	return read(e, r, size, false)
 }
 
+// Versions returns the versions stamped into a Go program, reading little else.
+func Versions(e *program.ELF, r io.ReaderAt, size int64) []string {
+	image, err := newImage(e, r, size)
+	if e.Damage != "" || err != nil {
+		return nil
+	}
+	b := image.readBuildInfo()
+	if b == nil {
+		return nil
+	}
+	if len(b.Versions) == 0 && (image.findModule() != nil || image.relocate() == nil) {
+		b.Versions = image.stampedVersions()
+	}
+	return append(b.Versions, b.Modules["k8s.io/kubernetes"])
+}
+
 func read(e *program.ELF, r io.ReaderAt, size int64, withCode bool) (*Binary, error) {
 	const smallerThanTheRuntime = 256 << 10
 	if e.Damage != "" || e.IsSharedObject() || size < smallerThanTheRuntime {

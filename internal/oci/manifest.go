@@ -90,7 +90,7 @@ func (f *imageFinder) findLocal(selector string) error {
 			return err
 		}
 		if indexErr != nil {
-			return errors.New("it is not an image: it has neither index.json nor manifest.json (for unpacked files, use rootfs:DIR)")
+			return errors.New("it is not an image: it has neither index.json nor manifest.json (for plain files, unpack them and use rootfs:DIR)")
 		}
 		return errors.New("it is empty: index.json lists no image")
 	}

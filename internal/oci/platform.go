@@ -48,3 +48,13 @@ func matches(have, want v1.Platform) bool {
 	}
 	return have.Architecture == want.Architecture && (want.Variant == "" || want.Variant == have.Variant)
 }
+
+// ForMachine returns the image for an architecture, or else the first.
+func ForMachine(images []*Image, architecture string) *Image {
+	for _, image := range images {
+		if image.Platform.Architecture == architecture {
+			return image
+		}
+	}
+	return images[0]
+}

@@ -72,7 +72,7 @@ func ParseReference(text string) (Reference, error) {
 		return ref, errors.New("the image's name is empty")
 	case text == "-" || err == nil && !info.IsDir():
 		ref.Transport = DockerArchive
-	case err == nil && isLayout(text):
+	case err == nil && IsLayout(text):
 		ref.Transport = Layout
 	case err == nil:
 		ref.Transport = Directory
@@ -96,7 +96,8 @@ func cutSelector(text string) (location, selector string) {
 	return volume + location, selector
 }
 
-func isLayout(dir string) bool {
+// IsLayout reports whether dir holds an image and not plain files.
+func IsLayout(dir string) bool {
 	exists := func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return !errors.Is(err, fs.ErrNotExist)

@@ -90,7 +90,7 @@ func (p publication) writeLayout(ctx context.Context, to Reference) error {
 		return atomicfile.Create(ctx, to.Location, func(dir string) error { return p.addToLayout(ctx, dir, to.Selector) })
 	case err != nil:
 		return err
-	case len(entries) > 0 && !isLayout(to.Location):
+	case len(entries) > 0 && !IsLayout(to.Location):
 		return fmt.Errorf("%s is neither empty nor an OCI layout", to.Location)
 	}
 	return p.addToLayout(ctx, to.Location, to.Selector)

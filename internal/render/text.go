@@ -58,6 +58,8 @@ func (p *page) cause(c cause) {
 	p.item(2, severityStyles[f.Severity], string(f.Severity)+": ", bold, f.Message)
 	if len(f.Chain) > 1 {
 		p.item(4, dim, "chain  ", plain, strings.Join(slices.Concat([]string{f.Subject}, f.Chain[1:]), " -> "))
+	} else if f.Line > 0 {
+		p.item(4, dim, "at     ", plain, fmt.Sprintf("%s:%d, %s", f.File, f.Line, f.Subject))
 	} else if !strings.Contains(f.Message, f.Subject) {
 		p.item(4, dim, "at     ", plain, f.Subject)
 	}

@@ -9,11 +9,20 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/kubeneeds/kubeneeds/internal/gobin"
 )
 
 // OpenDir returns the root at a directory of this machine. Files are read only
 // when they are asked for.
-func OpenDir(dir string) (*Root, error) {
+func OpenDir(dir string) (*Root, error) { return Cache{}.OpenDir(dir) }
+
+// Cache lets roots share the files that they have in common, as the containers
+// of one image do, so that each is read once.
+type Cache map[inode]*File
+
+// OpenDir is like the function [OpenDir].
+func (c Cache) OpenDir(dir string) (*Root, error) {
 	info, err := os.Stat(dir)
 	if err != nil {
 		return nil, err
@@ -21,7 +30,7 @@ func OpenDir(dir string) (*Root, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
-	top := newDirNode(dir, info, map[inode]*File{})
+	top := newDirNode(dir, info, c)
 	// The directory's own mode is an accident of where it was unpacked.
 	top.inode.Mode |= 0o555
 	if _, err := top.names(); err != nil {
@@ -33,8 +42,12 @@ func OpenDir(dir string) (*Root, error) {
 	return &Root{top: top, live: live}, nil
 }
 
-// inode identifies a file on this machine.
-type inode struct{ device, number uint64 }
+// inode identifies a file on this machine. Its device is left out, since each
+// overlay mount has its own.
+type inode struct {
+	number        uint64
+	size, changed int64
+}
 
 type dirNode struct {
 	hostPath  string
@@ -45,7 +58,7 @@ type dirNode struct {
 
 func newDirNode(hostPath string, info fs.FileInfo, hardLinks map[inode]*File) *dirNode {
 	f := &File{Mode: info.Mode(), Size: info.Size(), hostPath: hostPath}
-	if id, linked := readOwner(info, f); linked && info.Mode().IsRegular() {
+	if id, known := readOwner(info, f); known && info.Mode().IsRegular() && f.Size > 0 {
 		if first, ok := hardLinks[id]; ok {
 			f = first
 		}
@@ -119,3 +132,19 @@ func withoutHostPath(err error) error {
 	}
 	return err
 }
+
+// GoVersions returns the versions stamped into a Go program on this machine.
+func (f *File) GoVersions() []string {
+	host, err := openHostFile(f.hostPath)
+	if err != nil {
+		return nil
+	}
+	defer host.Close()
+	if e := f.ELF(); e != nil {
+		return gobin.Versions(e, host, f.Size)
+	}
+	return nil
+}
+
+// HostPath returns where a file of a directory root is on this machine.
+func (f *File) HostPath() string { return f.hostPath }

@@ -13,14 +13,14 @@ import (
 // A file can become a link or a FIFO after it was looked at.
 const openFlags = os.O_RDONLY | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 
-// readOwner fills in f's owner, and reports whether f has other hard links.
+// readOwner fills in f's owner, and returns its identity.
 func readOwner(info fs.FileInfo, f *File) (inode, bool) {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	if !ok {
 		return inode{}, false
 	}
 	f.UID, f.GID = stat.Uid, stat.Gid
-	return inode{uint64(stat.Dev), stat.Ino}, stat.Nlink > 1 //nolint:unconvert // Dev's type differs by system
+	return inode{stat.Ino, info.Size(), changeTime(stat)}, true
 }
 
 func hostCapabilities(hostPath string) string {

@@ -157,3 +157,9 @@ func walk(prefix string, dir node, visit func(Entry)) {
 func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDir) || errors.Is(err, ErrLoop)
 }
+
+// Text returns a file's content without surrounding space; "" if it cannot be read.
+func (r *Root) Text(name string) string {
+	content, _ := r.ReadFile(name)
+	return strings.TrimSpace(string(content))
+}

@@ -71,3 +71,14 @@ func detect(raw []byte) encoding.Encoding {
 	}
 	return encoding.Nop
 }
+
+// Edit applies change to raw's text as it stands, line ends and byte order mark
+// included, and returns the result in raw's encoding.
+func Edit(raw []byte, change func(text string) string) ([]byte, error) {
+	codec := detect(raw)
+	text, err := codec.NewDecoder().Bytes(raw)
+	if err != nil {
+		return nil, err
+	}
+	return codec.NewEncoder().Bytes([]byte(change(string(text))))
+}

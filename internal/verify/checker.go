@@ -27,6 +27,8 @@ type Checker struct {
 	Host *Checker
 	// Kernel is the version of the node's kernel, if it is known.
 	Kernel kubever.Version
+	// Running lists the components that [Checker.CheckComponents] found.
+	Running []Running
 
 	target   finding.Target
 	findings []*finding.Finding

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/gobin"
@@ -102,11 +104,7 @@ func (c *Checker) checkProgram(s started, choices Choices, isCommand bool) {
 		if component.Payload || component.Place == catalog.Host && !isCommand {
 			continue
 		}
-		var version kubever.Version
-		if component.FollowsKubernetes {
-			version = choices.Version
-		}
-		instance := c.Catalog.Instance(component, version, s.entry.GoIdentity())
+		instance := c.Catalog.Instance(component, choices.Version, s.entry.GoIdentity())
 		c.checkInstance(s, instance, choices)
 		who, runsHere = instance.Title(), true
 		for _, need := range instance.NeedsIn("") {
@@ -129,7 +127,8 @@ func (c *Checker) checkProgram(s started, choices Choices, isCommand bool) {
 }
 
 func (c *Checker) checkInstance(s started, instance catalog.Instance, choices Choices) {
-	mode, source := chooseMode(instance, choices.Mode, s.args)
+	mode, source := chooseMode(instance, choices.Mode, s)
+	c.Running = append(c.Running, Running{instance, mode})
 	description := instance.Title() + " at " + s.entry.Path
 	if mode != "" {
 		description += ", in " + mode + " mode"
@@ -187,14 +186,28 @@ func (c *Checker) checkOption(l *loader.Loader, instance catalog.Instance, optio
 	}
 }
 
-func chooseMode(instance catalog.Instance, chosen string, args []string) (mode, source string) {
+// Running is a component that was found, in the mode that it will run in.
+type Running struct {
+	catalog.Instance
+	Mode string
+}
+
+func chooseMode(instance catalog.Instance, chosen string, s started) (mode, source string) {
 	if len(instance.Modes) == 0 {
 		return "", ""
 	}
 	if instance.Mode(chosen) != nil {
 		return chosen, ""
 	}
-	if given, ok := FlagValue(args, instance.ModeFlag); ok && given != "" && !strings.ContainsAny(given, "$\x00") {
+	if file, ok := FlagValue(s.args, instance.ModeFile); ok {
+		var config struct{ Mode string }
+		text, err := s.loader.Root.ReadFile(s.loader.Env.Abs(file))
+		if err != nil || yaml.Unmarshal(text, &config) != nil {
+			return instance.Modes[0].Name, "assumed, as " + file + " cannot be read; choose with --mode"
+		}
+		return cmp.Or(strings.ToLower(config.Mode), instance.Modes[0].Name), "from " + file
+	}
+	if given, ok := FlagValue(s.args, instance.ModeFlag); ok && given != "" && !strings.ContainsAny(given, "$\x00") {
 		return strings.ToLower(given), "from its command"
 	}
 	return instance.Modes[0].Name, "the default"
@@ -206,7 +219,7 @@ func FlagValue(args []string, flag string) (value string, ok bool) {
 	for i, arg := range args {
 		if rest, found := strings.CutPrefix(arg, flag+"="); found && flag != "" {
 			value, ok = rest, true
-		} else if arg == flag && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+		} else if arg == flag && flag != "" && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
 			value, ok = args[i+1], true
 		}
 	}

@@ -1,10 +1,12 @@
 package verify
 
 import (
+	"errors"
 	"path"
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
+	"github.com/kubeneeds/kubeneeds/internal/kernel"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/packages"
@@ -17,8 +19,7 @@ func NewHost(name string, root *rootfs.Root, known *catalog.Catalog) *Checker {
 	l := loader.New(root, loader.Env{Where: "on this host"})
 	l.Env.Target = GuessTarget(l)
 	c := New(name, l, known, func(program string) string { return mendHost(root, known, program) })
-	release, _ := root.ReadFile("/proc/sys/kernel/osrelease")
-	c.Kernel, _ = kubever.Parse(strings.TrimSpace(string(release)))
+	c.Kernel, _ = kubever.Parse(kernel.Release(root))
 	return c
 }
 
@@ -30,6 +31,9 @@ func OpenHost(dir string, known *catalog.Catalog) (*Checker, error) {
 	root, err := rootfs.OpenDir(strings.TrimPrefix(dir, "rootfs:"))
 	if err != nil {
 		return nil, err
+	}
+	if names, _ := root.ReadDir("/"); len(names) == 0 {
+		return nil, errors.New(dir + " is empty")
 	}
 	return NewHost("host "+dir, root, known), nil
 }

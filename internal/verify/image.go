@@ -58,6 +58,8 @@ func (image Image) Checker(name string, known *catalog.Catalog, mend func(progra
 	}
 	if host != nil && (host.Loader.Env.Target == l.Env.Target || host.Loader.Env.Target == program.Target{}) {
 		c.Host, c.Kernel = host, host.Kernel
+	} else if host != nil {
+		c.Fact("host", "not compared, as it is "+host.Loader.Env.Target.String(), "")
 	}
 	return c
 }
@@ -77,6 +79,9 @@ func (c *Checker) CheckImage(image Image, required []string, choices Choices) er
 	}
 	demanded := len(c.counted)
 	c.CheckComponents(choices, true)
+	if len(c.Running) == 0 && (choices.Mode != "" || len(choices.Features) > 0 || !choices.Version.IsZero()) {
+		c.Fact("component", "none that the catalog knows, so no mode, version or feature applies", "")
+	}
 	c.CheckPayloads()
 	c.SurveyPath()
 	c.SurveyRest()

@@ -234,3 +234,13 @@ func (c *Checker) versionOf(tool *catalog.Tool) (version kubever.Version) {
 	}
 	return version
 }
+
+// IptablesBackend returns the backend that a root's iptables is fixed to:
+// "legacy", "nft", or "" for a wrapper or none.
+func IptablesBackend(l *loader.Loader) string {
+	_, result := Find(l, []string{"iptables"})
+	if result == nil || len(result.Steps) == 0 {
+		return ""
+	}
+	return map[string]string{"xtables-nft-multi": "nft", "xtables-legacy-multi": "legacy", "xtables-multi": "legacy"}[path.Base(result.Steps[0].Entry.Path)]
+}

@@ -25,7 +25,7 @@ func Documents(text []byte) ([]*yaml.Node, error) {
 			return documents, nil
 		}
 		if err != nil {
-			return nil, tidy(err)
+			return nil, fmt.Errorf("%w%s", tidy(err), hint(text))
 		}
 		if len(document.Content) > 0 && document.Content[0].Tag != "!!null" {
 			documents = append(documents, document.Content[0])
@@ -74,6 +74,19 @@ func CheckSchemaVersion(document *yaml.Node, supported int) error {
 	}
 	version.Tag, version.Style, version.Value = "!!int", 0, fmt.Sprint(supported)
 	return nil
+}
+
+// hint names what pasting and editors put into a file that does not parse.
+func hint(text []byte) string {
+	switch lines := "\n" + string(text); {
+	case strings.Contains(lines, "\n\t") || strings.Contains(lines, " \t"):
+		return " (YAML is indented with spaces, not tabs)"
+	case strings.Contains(lines, "\u00a0"):
+		return " (the file holds non-breaking spaces)"
+	case strings.Contains(lines, "\n```"):
+		return " (remove the Markdown fence)"
+	}
+	return ""
 }
 
 func tidy(err error) error {

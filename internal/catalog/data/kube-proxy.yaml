@@ -8,6 +8,7 @@ components:
     detect:
       go: [k8s.io/kubernetes/cmd/kube-proxy/app.NewProxyCommand]
     modeFlag: --proxy-mode
+    modeFile: --config
     modes:
       - name: iptables
       - name: ipvs

@@ -8,6 +8,8 @@ components:
       go: [k8s.io/kubernetes/cmd/kubelet/app.NewKubeletCommand]
     features:
       - {name: iptables-chains, default: true}
+      - {name: ipv6}
+      - {name: protect-kernel-defaults}
       - {name: block-volumes}
       - {name: kubelet-account}
       - {name: log-query}
@@ -94,3 +96,32 @@ components:
         why: routes the pods' traffic; neither it nor kube-proxy's iptables and nftables modes turn this on
         without: pods reach nothing beyond their node
         source: k8s.io/kubernetes/cmd/kubeadm/app/preflight
+      - kind: sysctl
+        name: net.ipv6.conf.default.forwarding
+        value: "1"
+        feature: ipv6
+        why: routes the pods' IPv6 traffic
+        without: pods reach nothing beyond their node over IPv6
+        source: k8s.io/kubernetes/cmd/kubeadm/app/preflight
+      - kind: sysctl
+        name: [vm.overcommit_memory, kernel.panic_on_oops]
+        value: "1"
+        <<: &protected
+          feature: protect-kernel-defaults
+          why: with protectKernelDefaults it does not set this itself
+          without: it exits
+          source: k8s.io/kubernetes/pkg/kubelet/cm
+      - {kind: sysctl, name: vm.panic_on_oom, value: "0", <<: *protected}
+      - {kind: sysctl, name: kernel.panic, value: "10", <<: *protected}
+      - {kind: sysctl, name: kernel.keys.root_maxkeys, value: "1000000", <<: *protected}
+      - {kind: sysctl, name: kernel.keys.root_maxbytes, value: "25000000", <<: *protected}
+      - &floor
+        kind: kernel-version
+        name: "3.10"
+        versions: ..1.31
+        severity: warning
+        why: Kubernetes supports nothing older
+        without: kubeadm refuses the node, or warns
+        source: k8s.io/system-validators
+      - {<<: *floor, name: "4.19", versions: 1.32..1.33}
+      - {<<: *floor, name: "5.4", versions: 1.34..}

@@ -43,6 +43,7 @@ libraries:
     programs: modprobe
     source: github.com/moby/ipvs
 
+interpreters: [python*, perl*, ruby*, java, php*]
 injectedLibraries: [libcuda.so*, libnvidia-*.so*, libnvcuvid.so*, libnvoptix.so*]
 
 launchers:

@@ -23,11 +23,12 @@ components:
       - &masquerade
         name: iptables
         versions: ..1.5
+        signature: "!sigs.k8s.io/knftables"
         feature: masquerade
         why: adds the ipMasq rules
         without: no pod gets a network
         source: github.com/containernetworking/plugins/pkg/ip
-      - &masquerade-either {<<: *masquerade, name: iptables or nft, versions: 1.6..}
+      - &masquerade-either {<<: *masquerade, name: iptables or nft, versions: 1.6.., signature: sigs.k8s.io/knftables}
       - name: nft
         feature: mac-spoof-check
         why: adds the macspoofchk rules
@@ -58,10 +59,11 @@ components:
       - &portmap
         name: iptables
         versions: ..1.5
+        signature: "!sigs.k8s.io/knftables"
         why: adds the hostPort rules
         without: pods with a hostPort do not start, and leak their addresses
         source: github.com/containernetworking/plugins/plugins/meta/portmap
-      - {<<: *portmap, name: iptables or nft, versions: 1.6..}
+      - {<<: *portmap, name: iptables or nft, versions: 1.6.., signature: sigs.k8s.io/knftables}
 
   - name: cni-firewall
     summary: the standard firewall plugin

@@ -1,0 +1,47 @@
+# How to recognise each kernel feature that a need names.
+schemaVersion: 1
+modules:
+  - {name: nf_conntrack, config: NF_CONNTRACK, proof: /proc/sys/net/netfilter/nf_conntrack_max}
+  - {name: nf_conntrack_ipv4, config: NF_CONNTRACK_IPV4}
+  - {name: nf_conntrack_netlink, config: NF_CT_NETLINK}
+  - {name: nf_nat, config: NF_NAT}
+  - {name: x_tables, config: NETFILTER_XTABLES, proof: /proc/net/ip_tables_matches}
+  - {name: xt_mark, config: NETFILTER_XT_MARK}
+  - {name: xt_nat, config: NETFILTER_XT_NAT}
+  - {name: xt_set, config: NETFILTER_XT_SET}
+  - {name: xt_MASQUERADE, config: NETFILTER_XT_TARGET_MASQUERADE}
+  - {name: xt_addrtype, config: NETFILTER_XT_MATCH_ADDRTYPE}
+  - {name: xt_comment, config: NETFILTER_XT_MATCH_COMMENT}
+  - {name: xt_conntrack, config: NETFILTER_XT_MATCH_CONNTRACK}
+  - {name: xt_recent, config: NETFILTER_XT_MATCH_RECENT}
+  - {name: xt_statistic, config: NETFILTER_XT_MATCH_STATISTIC}
+  - {name: ipt_MASQUERADE, config: IP_NF_TARGET_MASQUERADE}
+  - {name: ipt_REJECT, config: IP_NF_TARGET_REJECT}
+  - {name: ip_tables, config: [IP_NF_IPTABLES_LEGACY, IP_NF_IPTABLES]}
+  - {name: iptable_filter, config: IP_NF_FILTER}
+  - {name: iptable_nat, config: IP_NF_NAT}
+  - {name: ip_set, config: IP_SET}
+  - {name: ip_vs, config: IP_VS, proof: [/proc/net/ip_vs, /proc/sys/net/ipv4/vs]}
+  - {name: ip_vs_rr, config: IP_VS_RR}
+  - {name: ip_vs_wrr, config: IP_VS_WRR}
+  - {name: ip_vs_lc, config: IP_VS_LC}
+  - {name: ip_vs_wlc, config: IP_VS_WLC}
+  - {name: ip_vs_sh, config: IP_VS_SH}
+  - {name: ip_vs_mh, config: IP_VS_MH}
+  - {name: nf_tables, config: NF_TABLES}
+  - {name: nft_compat, config: NFT_COMPAT}
+  - {name: nft_chain_nat, config: NFT_NAT}
+  - {name: nft_chain_nat_ipv4, config: NFT_CHAIN_NAT_IPV4}
+  - {name: nft_ct, config: NFT_CT}
+  - {name: nft_fib_ipv4, config: NFT_FIB_IPV4}
+  - {name: nft_fib_ipv6, config: NFT_FIB_IPV6}
+  - {name: nft_masq, config: NFT_MASQ}
+  - {name: nft_nat, config: NFT_NAT}
+  - {name: nft_numgen, config: NFT_NUMGEN}
+  - {name: nft_reject, config: NFT_REJECT}
+  - {name: br_netfilter, config: BRIDGE_NETFILTER, proof: /proc/sys/net/bridge}
+  - {name: bridge, config: BRIDGE}
+  - {name: dummy, config: DUMMY}
+  - {name: veth, config: VETH}
+  - {name: vxlan, config: VXLAN}
+  - {name: iscsi_tcp, config: ISCSI_TCP}

@@ -1,0 +1,95 @@
+package nodeplan
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeneeds/kubeneeds/internal/yamlfile"
+)
+
+// Plugin is one CNI plugin that the runtime will start.
+type Plugin struct {
+	Type     string
+	Features []string
+	Source   string
+}
+
+type cniConfig struct {
+	Name, Type  string
+	IPMasq      bool `yaml:"ipMasq"`
+	MacSpoofChk bool `yaml:"macspoofchk"`
+	IPAM        struct{ Type string }
+	Delegate    struct{ Type string }
+	Plugins     []cniConfig
+}
+
+var (
+	confDirSetting = regexp.MustCompile(`(?m)^[^#\n]*\bconf_dir\s*=\s*["']([^"']+)`)
+	binDirSetting  = regexp.MustCompile(`(?m)^[^#\n]*\bbin_dirs?\s*=[\s\[]*["']([^"']+)`)
+)
+
+// detectCNI reads the first configuration by name, as the runtimes do.
+func (p *Plan) detectCNI(containerd command) error {
+	runtimeConfig := plainText(p.root, cmp.Or(containerd.flag("--config", "-c"), "/etc/containerd/config.toml"))
+	confDir := "/etc/cni/net.d"
+	if own := "/var/lib/rancher/k3s/agent/etc/cni/net.d"; p.root.Exists(own) {
+		confDir = own
+	}
+	if match := confDirSetting.FindStringSubmatch(runtimeConfig); match != nil {
+		confDir = match[1]
+	}
+	if match := binDirSetting.FindStringSubmatch(runtimeConfig); match != nil {
+		p.PluginDirs = append(p.PluginDirs, match[1])
+	} else {
+		p.PluginDirs = append(p.PluginDirs, "/opt/cni/bin", "/usr/libexec/cni")
+	}
+	names := p.root.Glob(confDir + "/*")
+	i := slices.IndexFunc(names, func(name string) bool {
+		return slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(name))
+	})
+	if i < 0 {
+		return nil
+	}
+	return p.eachDocument(p.root, names[i], func(document *yaml.Node) error {
+		var config cniConfig
+		if err := yamlfile.Decode(document, &config); err != nil {
+			return err
+		}
+		for _, plugin := range append([]cniConfig{config}, config.Plugins...) {
+			p.addPlugin(plugin, names[i])
+		}
+		if len(p.Plugins) > 0 {
+			p.CNI.Set(p.Plugins[0].Type, names[i])
+		}
+		for _, provider := range []string{"kuberouter", "canal"} {
+			if strings.Contains(path.Base(names[i]), provider) {
+				p.CNI.Set(strings.Replace(provider, "kuberouter", "kube-router", 1), names[i])
+			}
+		}
+		return nil
+	})
+}
+
+func (p *Plan) addPlugin(config cniConfig, source string) {
+	var features []string
+	if config.IPMasq {
+		features = append(features, "masquerade")
+	}
+	if config.MacSpoofChk {
+		features = append(features, "mac-spoof-check")
+	}
+	types := []string{config.Type, config.IPAM.Type}
+	if config.Type == "flannel" {
+		types = append(types, cmp.Or(config.Delegate.Type, "bridge"), "host-local")
+	}
+	for _, name := range types {
+		if name != "" && !strings.Contains(name, "/") {
+			p.Plugins = append(p.Plugins, Plugin{name, features, source})
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package preflight
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
+	"github.com/kubeneeds/kubeneeds/internal/kernel"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
+	"github.com/kubeneeds/kubeneeds/internal/nodeplan"
+	"github.com/kubeneeds/kubeneeds/internal/shellword"
+)
+
+// checkKernelNeeds judges what a component needs of the kernel, wherever it runs.
+func (n *Node) checkKernelNeeds(instance catalog.Instance, mode string, enabled map[string]bool) {
+	for _, need := range instance.NeedsIn(mode) {
+		if !enabled[need.Feature] {
+			continue
+		}
+		if need.Name() == "ip_vs_rr" && n.Plan.Scheduler != "" {
+			need.Names = catalog.Choices{{"ip_vs_" + n.Plan.Scheduler}}
+		}
+		f := finding.Finding{Severity: need.Severity.Level(), Subject: need.Name(), Missing: need.Name(), Evidence: need.Reasons(instance.Title())}
+		switch need.Kind {
+		case catalog.Kernel:
+			n.checkModule(need.Choice(), f)
+		case catalog.KernelVersion:
+			n.checkKernelVersion(instance, f)
+		case catalog.Sysctl:
+			n.checkSysctl(need.Value, f)
+		default:
+		}
+	}
+}
+
+func (n *Node) findModule(name string) (kernel.State, string) {
+	module := cmp.Or(n.Catalog.Module(name), &catalog.Module{})
+	return n.kernel.Find(name, module.Config, module.Proof)
+}
+
+func (n *Node) checkModule(names catalog.Choice, f finding.Finding) {
+	n.Count(f.Subject)
+	state, proof := n.findModule(names[0])
+	for _, name := range names[1:] {
+		other, _ := n.findModule(name)
+		state = max(state, other)
+	}
+	switch state {
+	case kernel.Absent:
+		f.Rule, f.Message, f.Evidence = finding.MissingKernelFeature, "the kernel lacks "+names.String(), append(f.Evidence, proof)
+		f.Fix = "install the kernel's package of extra modules, boot a kernel that has it, or choose a mode that does not need it"
+		n.fail("SystemVerification", f)
+	case kernel.Unknown:
+		n.Add(finding.Finding{
+			Rule: finding.MissingKernelFeature, Severity: finding.Unknown, Subject: f.Subject, Missing: "the kernel's module lists",
+			Message: "nothing shows whether the kernel has " + names.String(), Fix: "make /lib/modules or the kernel's configuration readable under the root",
+		})
+	default:
+	}
+}
+
+func (n *Node) checkKernelVersion(instance catalog.Instance, f finding.Finding) {
+	n.Count("kernel version")
+	floor, _ := kubever.Parse(f.Subject)
+	if n.Kernel.IsZero() {
+		n.unseenLive("the kernel's version")
+	} else if n.Kernel.Compare(floor) < 0 {
+		f.Rule, f.Subject, f.Missing = finding.KernelVersion, "kernel", "Linux "+floor.String()
+		f.Message, f.Fix = fmt.Sprintf("kernel %s is older than %s, which %s needs", n.kernel.Release, floor, instance.Name), "boot a newer kernel"
+		n.fail("SystemVerification", f)
+	}
+}
+
+// setsItself reports whether the distribution or kube-proxy will set a sysctl.
+func (n *Node) setsItself(key string) bool {
+	p := n.Plan
+	byProxy := key == "net.ipv4.ip_forward" && p.Mode.Value == "ipvs" && p.KubeProxy.Value != nodeplan.Nowhere
+	return byProxy || strings.HasPrefix(key, "net.") && (p.SelfContained() || p.Distribution.Value == "kops") && !p.Running
+}
+
+func (n *Node) checkSysctl(want string, f finding.Finding) {
+	key := f.Subject
+	if n.setsItself(key) {
+		return
+	}
+	n.Count(key)
+	file := "/proc/sys/" + strings.ReplaceAll(key, ".", "/")
+	content, err := n.root.ReadFile(file)
+	setting := shellword.Quote(key + "=" + want)
+	f.Rule, f.Fix = finding.Sysctl, fmt.Sprintf("echo %s >> /etc/sysctl.d/90-kubernetes.conf && sysctl -w %[1]s", setting)
+	switch have := strings.TrimSpace(string(content)); {
+	case have == want:
+		return
+	case err == nil:
+		f.Message = fmt.Sprintf("%s is %s, not %s", key, have, want)
+	case n.root.Exists(file) || !n.root.Exists("/proc/sys/net") || !strings.HasPrefix(key, "net.bridge."):
+		n.unseenLive(key)
+		return
+	case kernel.InUserNamespace(n.root):
+		n.unseen(key, key+" is hidden from this user namespace", "check it on the host")
+		return
+	default:
+		f.Message, f.Fix = key+" does not exist, as br_netfilter is not loaded", "echo br_netfilter > /etc/modules-load.d/kubernetes.conf && modprobe br_netfilter"
+	}
+	n.fail("FileContent-"+strings.ReplaceAll(file, "/", "-"), f)
+}
