@@ -9,7 +9,8 @@
 //   - feature-gates/*.md, from the Kubernetes website's
 //     content/en/docs/reference/command-line-tools-reference.
 //   - 1.N/*.go, for each minor without binaries: that release's kube_features.go
-//     files and client-go's known_features.go, under any names.
+//     files and client-go's known_features.go, under any names. The vendor
+//     folders of openshift/microshift's release branches have them.
 //
 // Binaries win. Where a minor has both, the differences are printed.
 package main

@@ -8,6 +8,10 @@ import (
 	"strings"
 )
 
+// offThrough has the last minor in which Kubernetes leaves a gate off that OpenShift's
+// copy of the source turns on. It lets either copy give the same result.
+var offThrough = map[string]minor{"NodeLogQuery": 35, "UnauthenticatedHTTP2DOSMitigation": 28}
+
 // readSources returns the gates that the Go files in dir declare for m.
 func readSources(dir string, m minor) (gates, error) {
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.go"))
@@ -49,6 +53,7 @@ func declaredGates(files []*ast.File, m minor) gates {
 		if names[constant] != "" {
 			constant = names[constant]
 		}
+		s.on = s.on && m > offThrough[constant]
 		found.set(constant, s)
 	}
 	return found
