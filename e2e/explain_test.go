@@ -132,7 +132,7 @@ func TestUnknownGoPrograms(t *testing.T) {
 		"/usr/bin/containerd": {`mkdir -p bin; cp /bin/gzip bin/unpigz; printf 'version = 2\ndisabled_plugins = ["io.containerd.internal.v1.opt"]\n' >c.toml
 			PATH=$PWD/bin:$PATH ` + strace + ` containerd -c c.toml --root $PWD/containerd &>log &
 			until [[ -S /run/containerd/containerd.sock ]]; do sleep 0.1; done; ctr images import --snapshotter native image.tar || true`, nil},
-		"/usr/bin/podman": {strace + " " + podman + "info", []string{"exe", "crun", "runc", "dpkg", "rpm"}},
+		"/usr/bin/podman": {"strace -f -b execve -qq -e trace=execve -e signal=none -o trace " + podman + "info", []string{"exe", "crun", "runc", "dpkg", "rpm"}},
 	} {
 		shell(t, dir, `unshare --net --mount --pid --fork --mount-proc bash -ec "mount -t tmpfs run /run; mount -t tmpfs lib /var/lib/containers; $SCRIPT"`, "SCRIPT="+c.script)
 		_, listed := explained(t, program)

@@ -74,7 +74,7 @@ func TestRemovalMatrixOfKubeProxy(t *testing.T) {
 				}
 				for _, tool := range []string{"iptables", "iptables-save", "iptables-restore", "ip6tables", "conntrack", "nft", "ipset", "modprobe"} {
 					path := pathWith(t, append(slices.DeleteFunc(slices.Clone(proxyTools), func(name string) bool { return name == tool }), "mount", "umount")...)
-					report := l.check(t, fmt.Sprintf("node --kube-proxy host --kube-version %s --mode %s --path %s", version, mode, path))
+					report := l.check(t, fmt.Sprintf("node --cni none --kube-proxy host --kube-version %s --mode %s --path %s", version, mode, path))
 					if traffic := l.proxyTraffic(t, mode, "env PATH="+path); (traffic != trafficWorks) != (report.Summary.Error > 0) {
 						t.Errorf("%s mode without %s: traffic: %s; findings: %v", mode, tool, traffic, Brief(report.Findings, finding.Error))
 					}

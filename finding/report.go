@@ -23,6 +23,9 @@ type Report struct {
 // Target is a place that was checked.
 type Target struct {
 	Name string `json:"name"`
+	// Group is shared by targets that should be alike, such as a cluster's
+	// nodes. Their findings are shown together.
+	Group string `json:"group,omitempty"`
 	// Checked counts the programs and other needs that were judged there.
 	Checked int `json:"checked"`
 	// Facts says what was found or assumed about the place.

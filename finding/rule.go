@@ -66,7 +66,24 @@ const (
 	MountPropagation  Rule = "mount-propagation"
 )
 
+// Rules about what an API server accepts.
+const (
+	RejectedField  Rule = "rejected-field"
+	DroppedField   Rule = "dropped-field"
+	UnservedAPI    Rule = "unserved-api"
+	InvalidGate    Rule = "invalid-gate"
+	RejectedObject Rule = "rejected-object"
+	ChangedNeeds   Rule = "changed-needs"
+)
+
 var descriptions = map[Rule]string{
+	RejectedField:  "The API server refuses an object because of a field or value whose feature gate is off, or that it does not know yet.",
+	DroppedField:   "The API server accepts an object, and removes a field without a word: a gate is off, a CRD is old, or a webhook did it.",
+	UnservedAPI:    "The API server does not serve an object's apiVersion and kind.",
+	InvalidGate:    "A component is given a feature gate that its version does not know, or has locked the other way. It will not start.",
+	RejectedObject: "A server-side dry run refused an object, for a reason other than a known feature gate.",
+	ChangedNeeds:   "After an upgrade, a component needs something that it does not need now, or stops needing something.",
+
 	StaleMount:        "What a container sees is no longer what the declared host path leads to. It is an error if the content differs or the socket is dead.",
 	StaleCredentials:  "A kubeconfig with an embedded certificate changed after the process started; client-go never reloads those.",
 	CertificateExpiry: "A certificate that a container mounts has expired, or will within 30 days, and the host has no newer one.",

@@ -13,7 +13,7 @@ PACKAGES=(
   gcc libc6-dev musl-tools patchelf libcap2-bin xz-utils mmdebstrap qemu-user-static
   docker-registry skopeo podman buildah busybox-static kmod
   etcd-server containerd runc containernetworking-plugins iproute2 iptables nftables ipset conntrack
-  strace socat openssl curl procps rpm db-util python3 systemd
+  strace socat openssl curl procps rpm db-util python3 systemd zip chromium prometheus
 )
 KUBERNETES_VERSIONS=(1.25.3 1.29.4 1.31.4 1.32.3 1.34.3)
 
@@ -63,6 +63,11 @@ case ${1:-} in
     for arch in arm64 armhf ppc64el s390x; do
       root "$arch" bookworm --variant=extract --include=kmod,libc-bin --arch="$arch"
     done
+    if [[ ${2:-} == bench ]]; then # the tools that people use today
+      PACKAGES=(pax-utils python3-pyelftools time) && packages
+      [[ -x $CACHE/bench/crane ]] || GOBIN=$CACHE/bench go install github.com/google/go-containerregistry/cmd/crane@v0.22.1
+    fi
+    conda "$CACHE/actionlint" actionlint
     for version in "${KUBERNETES_VERSIONS[@]}"; do
       conda "$CACHE/k8s/$version" kubernetes-{server,node,client}="$version"
     done

@@ -42,6 +42,14 @@ IMAGE is one of:
 		options.Stdin, options.Progress = pipedInput(cmd), bar.update
 		return image.Check(cmd.Context(), references, options)
 	})
+	tree, check := flags.String("tree", "", "show only how the libraries of this `PROGRAM` are found"), cmd.RunE
+	cmd.MarkFlagsMutuallyExclusive("tree", "output")
+	cmd.RunE = func(cmd *cobra.Command, references []string) error {
+		if *tree != "" {
+			return showTree(cmd, references, *tree, options)
+		}
+		return check(cmd, references)
+	}
 	return cmd
 }
 

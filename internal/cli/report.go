@@ -2,13 +2,16 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/atomicfile"
 	"github.com/kubeneeds/kubeneeds/internal/ignore"
 	"github.com/kubeneeds/kubeneeds/internal/render"
 )
@@ -19,17 +22,19 @@ const defaultIgnoreFile = ".kubeneeds-ignore.yaml"
 type reportFlags struct {
 	format, failOn       string
 	ignores, ignoreFiles []string
+	outputFile, anchor   string
 	verbose              bool
 }
 
 // makeCheck turns cmd into a check, whose report comes from run.
-func makeCheck(cmd *cobra.Command, run func(cmd *cobra.Command, args []string) (*finding.Report, error)) *reportFlags {
+func makeCheck(cmd *cobra.Command, run func(cmd *cobra.Command, args []string) (*finding.Report, error)) {
 	f := &reportFlags{format: "text", failOn: string(finding.Error)}
 	addChoice(cmd, &f.format, "output", "o", "format", slices.Sorted(maps.Keys(render.Formats))...)
 	addChoice(cmd, &f.failOn, "fail-on", "", "exit 1 from this severity up", "error", "warning", "unknown", "never")
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.ignores, "ignore", nil, "set aside findings of `RULE[:GLOB]`")
-	flags.StringArrayVar(&f.ignoreFiles, "ignore-file", nil, "read ignores from `FILE` (default "+defaultIgnoreFile+")")
+	f.addIgnoreFlags(cmd)
+	flags.StringVar(&f.outputFile, "output-file", "", "write the report to this `FILE`, atomically")
+	flags.StringVar(&f.anchor, "sarif-file", "Dockerfile", "in SARIF, the `FILE` for findings that are in none")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show notes and ignored findings")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ignores, err := f.loadIgnores()
@@ -43,7 +48,11 @@ func makeCheck(cmd *cobra.Command, run func(cmd *cobra.Command, args []string) (
 		report.Ignore(ignores.Reason)
 		return f.write(cmd, report)
 	}
-	return f
+}
+
+func (f *reportFlags) addIgnoreFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.ignores, "ignore", nil, "set aside findings of `RULE[:GLOB]`")
+	cmd.Flags().StringArrayVar(&f.ignoreFiles, "ignore-file", nil, "read ignores from `FILE` (default "+defaultIgnoreFile+")")
 }
 
 func (f *reportFlags) loadIgnores() (*ignore.List, error) {
@@ -65,9 +74,17 @@ func (f *reportFlags) loadIgnores() (*ignore.List, error) {
 }
 
 func (f *reportFlags) write(cmd *cobra.Command, report *finding.Report) error {
-	options := displayOptions(cmd.OutOrStdout())
-	options.Verbose = f.verbose
-	if err := render.Formats[f.format](cmd.OutOrStdout(), report, options); err != nil {
+	write := func(w io.Writer) error {
+		options := displayOptions(w)
+		options.Verbose, options.Anchor, options.Version, options.Command = f.verbose, f.anchor, buildVersion(), cmd.Name()
+		options.FailOn = finding.Severity(strings.TrimPrefix(f.failOn, "never"))
+		return render.Formats[f.format](w, report, options)
+	}
+	if f.outputFile != "" {
+		if err := atomicfile.Write(cmd.Context(), f.outputFile, write); err != nil {
+			return err
+		}
+	} else if err := write(cmd.OutOrStdout()); err != nil {
 		return fmt.Errorf("writing the report: %w", err)
 	}
 	if f.failOn != "never" && report.Fails(finding.Severity(f.failOn)) {

@@ -9,7 +9,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -44,6 +46,12 @@ func Main() int {
 // returns its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := NewRoot()
+	switch name := filepath.Base(args[0]); {
+	case strings.HasPrefix(name, "kubectl_complete-"):
+		args = slices.Insert(slices.Clone(args), 1, cobra.ShellCompRequestCmd)
+	case strings.HasPrefix(name, "kubectl-"):
+		callItself(root, "kubectl needs")
+	}
 	root.SetArgs(args[1:])
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -74,11 +82,21 @@ Exit status: 0 nothing at or above --fail-on, 1 findings, 2 could not check.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages", "FlagUsagesWrapped 80"))
 	root.SetVersionTemplate("kubeneeds {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
-	root.AddCommand(newImageCommand(), newExplainCommand(), newBundleCommand(), newNodeCommand(), newContainersCommand())
+	root.AddCommand(newImageCommand(), newExplainCommand(), newBundleCommand(), newNodeCommand(), newContainersCommand(),
+		newManifestCommand(), newGatesCommand(), newClusterCommand(), newWatchCommand())
 	return root
+}
+
+// callItself makes the help use another name for the program.
+func callItself(root *cobra.Command, name string) {
+	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: name}
+	for _, cmd := range root.Commands() {
+		cmd.Example = strings.ReplaceAll(cmd.Example, "kubeneeds ", name+" ")
+	}
 }
 
 func usageError(cmd *cobra.Command, format string, args ...any) error {

@@ -161,6 +161,7 @@ type Metadata struct {
 	Namespace       string            `json:"namespace,omitempty"`
 	UID             string            `json:"uid,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
+	Annotations     map[string]string `json:"annotations,omitempty"`
 	OwnerReferences []Owner           `json:"ownerReferences,omitempty"`
 }
 

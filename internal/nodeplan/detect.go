@@ -88,6 +88,7 @@ func Detect(root *rootfs.Root, chosen Setting, modes []string) (*Plan, error) {
 	}
 	if server, ok := running["kube-apiserver"]; ok {
 		p.Role.Set(ControlPlane, server.source)
+		p.Installed = true
 	}
 	return p, cmp.Or(err, p.detectCNI(running["containerd"]))
 }

@@ -111,6 +111,9 @@ func (o Options) apply(plan *nodeplan.Plan, choices verify.Choices) error {
 	if !choices.Version.IsZero() {
 		plan.Version.Set("v"+choices.Version.String(), nodeplan.FromFlag)
 	}
+	if o.CNI != "" && !strings.EqualFold(o.CNI, plan.CNI.Value) {
+		plan.Plugins = nil // they belong to the network that was overridden
+	}
 	for setting, value := range map[*nodeplan.Setting]string{
 		&plan.Distribution: o.Distribution, &plan.Role: o.Role, &plan.Mode: choices.Mode, &plan.KubeProxy: o.KubeProxy, &plan.CNI: strings.ToLower(o.CNI),
 	} {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -52,7 +53,12 @@ func (c cause) distinct(field func(finding.Finding) string) []string {
 }
 
 func (c cause) subjects() []string {
-	return c.distinct(func(f finding.Finding) string { return f.Subject })
+	return c.distinct(func(f finding.Finding) string {
+		if f.Line > 0 {
+			return fmt.Sprintf("%s (line %d)", f.Subject, f.Line)
+		}
+		return f.Subject
+	})
 }
 
 // verdict is a report's one-line result.

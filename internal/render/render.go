@@ -20,6 +20,12 @@ type Options struct {
 	Color   bool
 	// Width is the number of columns; 0 means 80.
 	Width int
+	// Version is that of kubeneeds, and Command the one that made the report.
+	Version, Command string
+	// Anchor is the file that SARIF results without one of their own point at.
+	Anchor string
+	// FailOn is the least severity that JUnit counts as a failure; "" for none.
+	FailOn finding.Severity
 }
 
 // Format writes a report.
@@ -27,7 +33,7 @@ type Format func(io.Writer, *finding.Report, Options) error
 
 // Formats holds the formats by name.
 var Formats = map[string]Format{
-	"text": Text,
+	"text": Text, "brief": Brief, "sarif": SARIF, "junit": JUnit, "html": HTML, "prometheus": Prometheus,
 	"json": func(w io.Writer, report *finding.Report, _ Options) error { return JSON(w, report) },
 }
 

@@ -14,20 +14,13 @@ var severityStyles = map[finding.Severity]style{finding.Error: red, finding.Warn
 // Text writes a report for people: one block for each cause.
 func Text(w io.Writer, report *finding.Report, options Options) error {
 	p := &page{Options: options}
-	shown := map[string][]finding.Finding{}
-	for _, f := range report.Findings {
-		if f.Severity != finding.Note || options.Verbose {
-			shown[f.Target] = append(shown[f.Target], f)
-		}
-	}
-	for _, target := range report.Targets {
-		p.item(0, plain, "", bold, target.Name)
-		p.facts(target.Facts)
+	for _, s := range sections(report, options.Verbose) {
+		p.item(0, plain, "", bold, s.Title)
+		p.facts(s.Facts)
 		p.WriteString("\n")
-		for _, c := range groupByCause(shown[target.Name]) {
-			p.cause(c)
+		for _, c := range s.Causes {
+			p.cause(c, s.Reach(c))
 		}
-		delete(shown, target.Name)
 	}
 	if options.Verbose && len(report.Ignored) > 0 {
 		for _, f := range report.Ignored {
@@ -53,9 +46,12 @@ func (p *page) facts(facts []finding.Fact) {
 	}
 }
 
-func (p *page) cause(c cause) {
+func (p *page) cause(c cause, reach string) {
 	f := c.lead()
 	p.item(2, severityStyles[f.Severity], string(f.Severity)+": ", bold, f.Message)
+	if reach != "" {
+		p.item(4, dim, "on     ", bold, reach)
+	}
 	if len(f.Chain) > 1 {
 		p.item(4, dim, "chain  ", plain, strings.Join(slices.Concat([]string{f.Subject}, f.Chain[1:]), " -> "))
 	} else if f.Line > 0 {
@@ -64,7 +60,7 @@ func (p *page) cause(c cause) {
 		p.item(4, dim, "at     ", plain, f.Subject)
 	}
 	if others := c.subjects()[1:]; len(others) > 0 {
-		p.item(4, dim, "also   ", plain, p.abridge(others))
+		p.item(4, dim, "also   ", plain, abridge(others, map[bool]int{true: len(others), false: 8}[p.Verbose]))
 	}
 	label := "why    "
 	for _, line := range f.Evidence {
@@ -78,12 +74,24 @@ func (p *page) cause(c cause) {
 	p.WriteString("\n")
 }
 
-func (p *page) abridge(names []string) string {
-	const shown = 8
-	if p.Verbose || len(names) <= shown+1 {
-		return strings.Join(names, ", ")
+// Brief writes one line of at most 80 bytes, which is all that
+// node-problem-detector keeps.
+func Brief(w io.Writer, report *finding.Report, _ Options) error {
+	const limit = 80
+	line := verdict(report.Summary)
+	if len(report.Findings) > 0 {
+		if f := slices.MaxFunc(report.Findings, func(a, b finding.Finding) int { return gravity(a.Severity) - gravity(b.Severity) }); f.Severity != finding.Note {
+			line = Printable(f.Message)
+			if others := report.Summary.Error + report.Summary.Warning + report.Summary.Unknown - 1; others > 0 {
+				line = fmt.Sprintf("(1 of %d) %s", others+1, line)
+			}
+		}
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	if len(line) > limit {
+		line = strings.ToValidUTF8(line[:limit-3], "") + "..."
+	}
+	_, err := fmt.Fprintln(w, line)
+	return err
 }
 
 func (p *page) summary(s finding.Summary) {

@@ -25,6 +25,8 @@ type Image struct {
 	Dir  string
 	// Command is the entrypoint followed by its arguments.
 	Command []string
+	// EntrypointLength counts the words of Command that a pod's args leave in place.
+	EntrypointLength int
 }
 
 // ErrEmpty says that there was nothing to judge, which must not count as a pass.

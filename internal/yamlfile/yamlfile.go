@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // Documents returns the top node of each document in text that is not empty.
@@ -161,4 +162,28 @@ func (seen keyChecker) checkMapping(node *yaml.Node, t reflect.Type) error {
 		}
 	}
 	return nil
+}
+
+// JSON returns a node as JSON, reading scalars as Kubernetes does.
+func JSON(node *yaml.Node) ([]byte, error) {
+	text, err := yaml.Marshal(expand(node))
+	if err != nil {
+		return nil, err
+	}
+	return kubeyaml.YAMLToJSON(text)
+}
+
+// expand copies a node with its aliases replaced, since their anchors may lie outside it.
+func expand(node *yaml.Node) *yaml.Node {
+	if node.Alias != nil {
+		return expand(node.Alias)
+	}
+	plain := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value}
+	if plain.Tag == "!!merge" {
+		plain.Tag = ""
+	}
+	for _, child := range node.Content {
+		plain.Content = append(plain.Content, expand(child))
+	}
+	return plain
 }

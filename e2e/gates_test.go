@@ -1,0 +1,197 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/history"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
+	"github.com/kubeneeds/kubeneeds/internal/servergates"
+	. "github.com/kubeneeds/kubeneeds/internal/testkit"
+)
+
+func (l *lab) gates(t testing.TB, args string) map[string]servergates.Gate {
+	t.Helper()
+	var table struct{ Gates []servergates.Gate }
+	Check(json.Unmarshal([]byte(l.shell(t, "kubeneeds gates -o json "+args)), &table))
+	byName := map[string]servergates.Gate{}
+	for _, gate := range table.Gates {
+		byName[gate.Name] = gate
+	}
+	return byName
+}
+
+const grantDev = `kubectl create clusterrole writer --verb=create,patch,list --resource=daemonsets,services && kubectl create clusterrolebinding writer --clusterrole=writer --user=dev`
+
+// compareFields sends each field's example to the server with curl, and compares
+// what became of it with the offline verdict, the live one, and the gate's state.
+func (l *lab) compareFields(t *testing.T, version kubever.Version, settings string) {
+	l.shell(t, grantDev)
+	byMetrics, byDryRun := l.gates(t, ""), l.gates(t, "--kubeconfig dev.conf")
+	for i, field := range history.Fields() {
+		if !field.Versions.Contains(version) {
+			continue
+		}
+		// The claim's source moved in 1.31; the example holds both forms.
+		object := strings.Replace(string(field.Object()), map[bool]string{true: `"resourceClaimName":"r",`, false: `,"source":{"resourceClaimName":"r"}`}[version.Minor < 31], "", 1)
+		file := TempFile(t, fmt.Sprint(i, ".json"), object)
+		path := map[string]string{"Pod": "apis/apps/v1/namespaces/default/daemonsets", "Service": "api/v1/namespaces/default/services"}[field.Kind]
+		answer := l.shell(t, `curl -sk -H "Authorization: Bearer $(<admin.token)" -H Content-Type:application/json -d @`+file+` 'https://127.0.0.1:6443/`+path+`?dryRun=All&fieldValidation=Ignore' | python3 -c '
+import json, sys
+o = json.load(sys.stdin); o.pop("metadata"); print(json.dumps(o))'`)
+		key := field.Paths[0][strings.LastIndexAny(field.Paths[0], ".")+1:]
+		var fate finding.Rule
+		if strings.Contains(answer, `"code": 422`) {
+			fate = finding.RejectedField
+		} else if !strings.Contains(answer, `"`+key+`":`) || key == "procMount" && !strings.Contains(answer, "Unmasked") ||
+			key == "image" && !strings.Contains(answer, `"reference"`) || key == "restartPolicy" && strings.Count(answer, `"restartPolicy"`) < 2 || key == "resources" && !strings.Contains(answer, "limits") {
+			fate = finding.DroppedField
+		}
+		for _, flags := range []string{"--kube-version " + version.String() + " --feature-gates=" + settings, "--live"} {
+			var verdict finding.Rule
+			for _, f := range l.check(t, "manifest "+file+" "+flags).Findings {
+				if verdict != finding.RejectedField && (f.Rule == finding.RejectedField || f.Missing == field.Gate || field.Values != nil && key != "procMount") {
+					verdict = f.Rule
+				}
+			}
+			if verdict != fate {
+				t.Errorf("%s, %.14s: the verdict is %q, and the server's %q: %.300s", field.Gate, flags, verdict, fate, answer)
+			}
+		}
+		if a, b := byMetrics[field.Gate], byDryRun[field.Gate]; a.Enabled != nil && b.Source == servergates.DryRun && *a.Enabled != *b.Enabled {
+			t.Errorf("%s: the dry run says %v, and the metric %v", field.Gate, *b.Enabled, *a.Enabled)
+		}
+	}
+}
+
+func TestGatedFieldsAgreeWithRealServers(t *testing.T) {
+	for _, name := range kubernetesVersions {
+		for _, on := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, "/", on), func(t *testing.T) {
+				t.Parallel()
+				version := Must(kubever.Parse(name))
+				var settings []string
+				for _, gate := range servergates.FieldGates() {
+					if status := history.At(gate, version); status.Exists && !status.Locked {
+						settings = append(settings, fmt.Sprintf("%s=%t", gate, on))
+					}
+				}
+				flag := strings.Join(settings, ",")
+				more := "" // gates that the server ties to these
+				if on && version.Minor >= 29 {
+					more = ",ClusterTrustBundle=true"
+				}
+				startLab(t, name, "--feature-gates="+flag+more).compareFields(t, version, flag)
+			})
+		}
+	}
+}
+
+func TestHistoryAgreesWithRealServers(t *testing.T) {
+	for name, emulated := range map[string]string{"1.29.4": "", "1.32.3": "1.31", "1.34.3": "1.32"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := startLab(t, name, slices.DeleteFunc([]string{"--emulated-version=" + emulated}, func(string) bool { return emulated == "" })...)
+			if emulated == "" {
+				Contains(t, l.shell(t, "kubeneeds gates"), "Nothing differs from the defaults of 1.29")
+				return
+			}
+			Contains(t, l.shell(t, "kubeneeds gates PodHostIPs"), "defaults of "+emulated)
+			gates := l.gates(t, "PodHostIPs InPlacePodVerticalScaling NoSuchGate")
+			Equal(t, []*bool{gates["PodHostIPs"].Enabled, gates["InPlacePodVerticalScaling"].Enabled, gates["NoSuchGate"].Enabled}, []*bool{new(true), new(false), nil})
+		})
+	}
+}
+
+const serviceLB = `apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: svclb}
+spec:
+  selector: {matchLabels: {a: b}}
+  template:
+    metadata: {labels: {a: b}}
+    spec:
+      containers:
+      - {name: lb, image: i, resources: {limits: {cpu: 0.5}}, stdin: false, env: [{name: DEST_IPS, valueFrom: {fieldRef: {fieldPath: status.hostIPs}}}]}
+`
+
+const customResources = `
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: tunnels.a.example}, spec: {group: a.example, scope: Namespaced,
+ names: {kind: Tunnel, plural: tunnels}, versions: [{name: v1, served: true, storage: true,
+ schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {port: {type: integer}}}}}}}]}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: fresh}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: fresh}, stringData: {a: b}}
+`
+
+func TestServiceLBIncident(t *testing.T) {
+	example := t.TempDir() + "/servicelb"
+	shell(t, project, "go build -o "+example+" ./examples/servicelb")
+	for version, field := range map[string]string{"1.25.3": "status.hostIP", "1.29.4": "status.hostIP", "1.34.3": "status.hostIPs"} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			l := startLab(t, version, map[bool][]string{true: {"--feature-gates=PodHostIPs=false"}}[version == "1.29.4"]...)
+			l.apply(t, "---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{port: 80}]}}")
+			l.shell(t, grantDev)
+			for _, user := range []string{"admin", "dev"} {
+				Equal(t, l.shell(t, example+" -once -kubeconfig "+user+".conf; kubectl get ds svclb-web -o jsonpath={..fieldPath}; kubectl delete ds svclb-web >/dev/null"), field)
+			}
+			if version == "1.29.4" {
+				l.checkIncident(t)
+			}
+		})
+	}
+}
+
+func (l *lab) checkIncident(t *testing.T) {
+	file := TempFile(t, "svclb.yaml", serviceLB)
+	Equal(t, Brief(l.check(t, "manifest --live "+file).Findings, finding.Note), []string{"error rejected-field DaemonSet svclb PodHostIPs"})
+	refusal := l.run(t, "kubectl apply -f "+file)
+	Contains(t, refusal.stderr, "PodHostIPs")
+	l.shell(t, "kubeneeds manifest --live --fix "+file+" && kubectl apply -f "+file+" && kubeneeds manifest --live --fail-on unknown "+file)
+	Equal(t, l.shell(t, "kubeneeds gates --kube-version 1.29 --as-flag --kubeconfig dev.conf"), "--feature-gates=PodHostIPs=false")
+	// A real component of that version accepts the flag.
+	Contains(t, l.run(t, kubernetesBinary("1.31.4", "kube-controller-manager")+" $(kubeneeds gates --kube-version 1.31 --as-flag) --kubeconfig /none").stderr, "/none")
+
+	tunnel := "\n---\n{apiVersion: a.example/v1, kind: Tunnel, metadata: {name: t}, spec: {port: 1, limit: 5}}\n"
+	Equal(t, Brief(l.check(t, "manifest --live "+TempFile(t, "all.yaml", "---"+customResources+tunnel)).Findings, finding.Note), nil)
+	l.shell(t, "! kubectl get namespace fresh")
+	alone := "manifest --live " + TempFile(t, "tunnel.yaml", tunnel)
+	Equal(t, Brief(l.check(t, alone).Findings, finding.Note), []string{"error unserved-api Tunnel t a.example/v1 Tunnel"})
+	l.apply(t, "---"+customResources)
+	l.await(t, "kubectl get tunnels")
+	Equal(t, Brief(l.check(t, alone).Findings, finding.Note), []string{"error dropped-field Tunnel t spec.limit"})
+
+	invalid := TempFile(t, "invalid.yaml", strings.Replace(serviceLB, "name: lb", "name: LB", 1))
+	l.shell(t, "sed -i s/hostIPs/hostIP/ "+invalid)
+	Equal(t, Brief(l.check(t, "manifest --live "+invalid).Findings, finding.Note), []string{"error rejected-object DaemonSet svclb"})
+
+	Equal(t, Brief(l.check(t, "cluster").Findings, finding.Note), nil)
+	Contains(t, Prose(l.check(t, "cluster --kubeconfig dev.conf").Findings), "resources: [nodes], verbs: [list]")
+	l.shell(t, "kubectl apply -f "+project+"/deploy/cluster-role.yaml; kubectl create clusterrolebinding reader --clusterrole=kubeneeds-reader --user=dev")
+	l.await(t, "kubeneeds cluster --kubeconfig dev.conf --fail-on unknown")
+	l.shell(t, "kubectl -n kube-system create deployment ccm --image=rancher/rke2-cloud-provider:v1.30.1-build20240412")
+	l.apply(t, fmt.Sprintf("---\n{apiVersion: v1, kind: Event, metadata: {name: e}, type: Warning, involvedObject: {kind: Service, name: web, namespace: default}, message: %q}", refusal.stderr))
+	report := l.check(t, "cluster")
+	Equal(t, Brief(report.Findings, finding.Note), []string{"error rejected-field Service default/web PodHostIPs", "error version-skew cloud-controller-manager"})
+	Contains(t, Prose(report.Findings), "status.hostIPs", "is the likely writer")
+	Contains(t, Prose(l.check(t, "cluster --upgrade-to 1.30").Findings), "PodHostIPs is locked to true in 1.30")
+}
+
+func TestMostRestrictiveServerWins(t *testing.T) {
+	l := startLab(t, "1.29.4", "--bind-address=0.0.0.0") // inside the lab's own network
+	Equal(t, l.gates(t, "PodHostIPs")["PodHostIPs"].Enabled, new(true))
+	l.shell(t, `ip addr add 10.200.0.2/24 dev lab0; flags=$(tr '\0' ' ' </proc/$(pgrep -x kube-apiserver)/cmdline); pkill -KILL -x kube-apiserver; sleep 1
+		setsid -f $flags --bind-address=10.200.0.1 &>log/first.log
+		setsid -f $flags --bind-address=10.200.0.2 --advertise-address=10.200.0.2 --feature-gates=PodHostIPs=false &>log/second.log
+		sed -i s/127.0.0.1/10.200.0.1/ admin.conf`)
+	l.await(t, "kubectl get endpointslice kubernetes | grep 10.200.0.1,10.200.0.2")
+	l.await(t, "kubeneeds gates PodHostIPs | grep -F 'off*'")
+}

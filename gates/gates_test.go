@@ -1,0 +1,95 @@
+package gates_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/component-base/featuregate"
+
+	"github.com/kubeneeds/kubeneeds/gates"
+	. "github.com/kubeneeds/kubeneeds/internal/testkit"
+)
+
+func Example() {
+	// A controller has its rest.Config; this server stands in for a 1.28 cluster.
+	cluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(w, map[string]string{"/version": `{"gitVersion": "v1.28.15+rke2r1"}`, "/metrics": `kubernetes_feature_enabled{name="PodHostIPs",stage="ALPHA"} 0`}[r.URL.Path])
+	}))
+	defer cluster.Close()
+
+	// The controller was built against 1.29, where the gate is on by default.
+	own := featuregate.NewFeatureGate()
+	if err := own.Add(map[featuregate.Feature]featuregate.FeatureSpec{"PodHostIPs": {Default: true, PreRelease: featuregate.Beta}}); err != nil {
+		log.Panic(err)
+	}
+
+	server, err := gates.Discover(context.Background(), &rest.Config{Host: cluster.URL}, gates.Options{})
+	if err == nil {
+		err = server.Apply(own)
+	}
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(server.Gate("PodHostIPs").Source, own.Enabled("PodHostIPs"))
+	// Output: metrics false
+}
+
+func TestSources(t *testing.T) {
+	const daemonSets = "/apis/apps/v1/namespaces/default/daemonsets"
+	for _, c := range []struct {
+		version, gate string
+		answers       map[string]string
+		want          string
+	}{
+		{"v1.34.3", "PodHostIPs", map[string]string{"/metrics": `kubernetes_feature_enabled{name="Other",stage=""} 1`}, "enabled version"},
+		{"v1.25.3", "PodHostIPs", map[string]string{"/metrics": "up 1"}, "disabled version"},
+		{"v1.29.4", "sidecarcontainers", map[string]string{}, "enabled assumed"},
+		{"v1.29.4", "SidecarContainers", map[string]string{daemonSets: `echo ,"restartPolicy":"Always"`}, "disabled dry-run"},
+		{"v1.28.0", "SidecarContainers", map[string]string{daemonSets: "echo"}, "enabled dry-run"},
+		{`v1.34.3", "emulationMinor": "32`, "InPlacePodVerticalScaling", map[string]string{}, "disabled assumed"},
+		{"v1.34.3", "NoSuchGate", map[string]string{}, "unknown "},
+	} {
+		c.answers["/version"] = `{"gitVersion": "` + c.version + `"}`
+		gate := Must(gates.Discover(t.Context(), &rest.Config{Host: APIServer(t, c.answers).URL}, gates.Options{})).Gate(c.gate)
+		Equal(t, fmt.Sprint(c.version, " ", gate.State, " ", gate.Source), c.version+" "+c.want)
+	}
+}
+
+func TestServerFaults(t *testing.T) {
+	status := func(code int) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }
+	}
+	for cause, c := range map[string]struct {
+		fault   http.HandlerFunc
+		passing bool
+	}{
+		"429": {status(429), true}, "500": {status(500), true}, "401": {status(401), false},
+		"unexpected EOF":   {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "99") }, true},
+		"reaching the API": {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, false},
+		"as an API server": {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }, false},
+	} {
+		var faultsLeft atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if faultsLeft.Add(-1) >= 0 {
+				c.fault(w, r)
+			} else {
+				fmt.Fprint(w, `{"gitVersion": "v1.30.0"}`)
+			}
+		}))
+		discover := func(faults int32) error {
+			faultsLeft.Store(faults)
+			_, err := gates.Discover(t.Context(), &rest.Config{Host: server.URL, Timeout: time.Second}, gates.Options{})
+			return err
+		}
+		ErrorContains(t, discover(99), cause)
+		Equal(t, discover(1) == nil, c.passing)
+		server.Close()
+	}
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeneeds/kubeneeds/internal/history"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
+	"github.com/kubeneeds/kubeneeds/internal/render"
+	"github.com/kubeneeds/kubeneeds/internal/servergates"
+)
+
+// gateTable is the output of the gates command.
+type gateTable struct {
+	SchemaVersion int    `json:"schemaVersion"`
+	ServerVersion string `json:"serverVersion"`
+	// DefaultsOf is the version whose defaults are compared.
+	DefaultsOf string    `json:"defaultsOf"`
+	Gates      []gateRow `json:"gates"`
+	Remarks    []string  `json:"remarks,omitempty"`
+}
+
+type gateRow struct {
+	servergates.Gate
+	Default *bool `json:"default"`
+	// settable is true if a component of that version accepts the server's state.
+	settable bool
+}
+
+func (r gateRow) differs() bool {
+	return r.Enabled != nil && r.Default != nil && *r.Enabled != *r.Default
+}
+
+func newGatesCommand() *cobra.Command {
+	var version string
+	var asFlag bool
+	format := "text"
+	cmd := &cobra.Command{
+		Use:   "gates [GATE]...",
+		Short: "Show the API server's real feature gates",
+		Long: `Show the real state of the API server's feature gates, and how each was learnt.
+
+With --kube-version it shows where a component built for that version disagrees
+with this server.`,
+		Example: `  kubeneeds gates PodHostIPs
+  kubeneeds gates --kube-version 1.29 --as-flag`,
+	}
+	cluster := addKubeFlags(cmd)
+	cmd.Flags().StringVar(&version, "kube-version", "", "compare with a component built for this `VERSION`")
+	cmd.Flags().BoolVar(&asFlag, "as-flag", false, "print the --feature-gates flag that aligns that component")
+	addChoice(cmd, &format, "output", "o", "format", "text", "markdown", "json")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		built, err := kubever.ParseKubernetes(version)
+		if err != nil {
+			return err
+		}
+		client, err := cluster.client()
+		if err != nil {
+			return err
+		}
+		state, err := servergates.Discover(cmd.Context(), client, names)
+		if err != nil {
+			return err
+		}
+		table := newGateTable(state, names, built)
+		if asFlag {
+			return table.writeFlag(cmd)
+		}
+		return writeDocument(cmd, format, table, table.document())
+	}
+	return cmd
+}
+
+func newGateTable(state *servergates.State, names []string, built kubever.Version) gateTable {
+	compared := cmp.Or(built, state.Version)
+	t := gateTable{SchemaVersion: 1, ServerVersion: state.Servers[0].GitVersion, DefaultsOf: compared.Series(), Gates: []gateRow{}, Remarks: state.Remarks}
+	if _, remark := history.Nearest(compared); remark != "" {
+		t.Remarks = append(t.Remarks, remark+".")
+	}
+	onlyDifferences := len(names) == 0 && !built.IsZero()
+	if onlyDifferences {
+		names = history.Gates()
+	} else if len(names) == 0 {
+		names = state.Names()
+	}
+	for _, name := range names {
+		row := gateRow{Gate: state.Gate(name)}
+		if status := history.At(row.Name, compared); status.Exists {
+			row.Default, row.settable = &status.Default, !status.Locked
+		}
+		if row.differs() || !onlyDifferences {
+			t.Gates = append(t.Gates, row)
+		}
+	}
+	return t
+}
+
+func (t gateTable) writeFlag(cmd *cobra.Command) error {
+	var settings []string
+	for _, row := range t.Gates {
+		if row.differs() && row.settable {
+			settings = append(settings, fmt.Sprintf("%s=%t", row.Name, *row.Enabled))
+		} else if row.differs() {
+			say(cmd, "%s is locked in %s, so it cannot be aligned", row.Name, t.DefaultsOf)
+		}
+	}
+	if len(settings) == 0 {
+		say(cmd, "no gate needs to be set")
+		return nil
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), render.Printable("--feature-gates="+strings.Join(settings, ",")))
+	return err
+}
+
+func (t gateTable) document() render.Document {
+	table := render.Table{Header: []string{"Gate", "State", "Stage", "Source"}}
+	for _, row := range t.Gates {
+		state := "unknown"
+		if row.Enabled != nil {
+			state = map[bool]string{true: "on", false: "off"}[*row.Enabled]
+		}
+		if row.differs() {
+			state += "*"
+		}
+		table.Rows = append(table.Rows, []string{row.Name, state, cmp.Or(row.Stage, "-"), cmp.Or(row.Source, "-")})
+	}
+	d := render.Document{Title: "API server " + t.ServerVersion, Remarks: t.Remarks}
+	if len(table.Rows) > 0 {
+		d.Tables = []render.Table{table}
+	}
+	if slices.ContainsFunc(t.Gates, gateRow.differs) {
+		d.Remarks = append(d.Remarks, "* differs from the default of "+t.DefaultsOf+".")
+	} else {
+		d.Remarks = append(d.Remarks, "Nothing differs from the defaults of "+t.DefaultsOf+".")
+	}
+	return d
+}

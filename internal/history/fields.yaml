@@ -1,0 +1,131 @@
+# The fields behind feature gates. Each example is merged into a minimal pod or
+# Service: to probe a server, and to test this table against real ones. In an
+# example, "container" is merged into the pod's one container.
+fields:
+  - gate: PodHostIPs
+    kind: Pod
+    paths:
+      - "*.env[].valueFrom.fieldRef.fieldPath"
+      - volumes[].downwardAPI.items[].fieldRef.fieldPath
+      - volumes[].projected.sources[].downwardAPI.items[].fieldRef.fieldPath
+    values: [status.hostIPs]
+    rejected: true
+    downgrade: status.hostIP
+    loses: on a dual-stack node, the address of the second family
+    example: {container: {env: [{name: A, valueFrom: {fieldRef: {fieldPath: status.hostIPs}}}]}}
+  - gate: SidecarContainers
+    kind: Pod
+    paths: ["initContainers[].restartPolicy"]
+    rejectedWith: [livenessProbe, readinessProbe, startupProbe, lifecycle]
+    example: {initContainers: [{name: s, image: i, restartPolicy: Always}]}
+  - gate: ImageVolume
+    kind: Pod
+    paths: ["volumes[].image"]
+    example: {volumes: [{name: v, image: {reference: i}}]}
+  - {gate: UserNamespacesStatelessPodsSupport, versions: ..1.27, kind: Pod, paths: [hostUsers], example: {hostUsers: false}}
+  - {gate: UserNamespacesSupport, versions: 1.28.., kind: Pod, paths: [hostUsers], example: {hostUsers: false}}
+  - gate: RecursiveReadOnlyMounts
+    kind: Pod
+    paths: ["*.volumeMounts[].recursiveReadOnly"]
+    example:
+      volumes: [{name: v, emptyDir: {}}]
+      container: {volumeMounts: [{name: v, mountPath: /v, readOnly: true, recursiveReadOnly: IfPossible}]}
+  - gate: PodLifecycleSleepAction
+    kind: Pod
+    paths: ["*.lifecycle.preStop.sleep", "*.lifecycle.postStart.sleep"]
+    example: {container: {lifecycle: {preStop: {sleep: {seconds: 1}}}}}
+  - gate: PodLifecycleSleepActionAllowZero
+    versions: 1.30..
+    kind: Pod
+    paths: ["*.lifecycle.preStop.sleep.seconds", "*.lifecycle.postStart.sleep.seconds"]
+    values: ["0"]
+    rejected: true
+    downgrade: "1"
+    loses: the hook now waits one second
+    example: {container: {lifecycle: {preStop: {sleep: {seconds: 0}}}}}
+  - gate: InPlacePodVerticalScaling
+    kind: Pod
+    paths: ["*.resizePolicy"]
+    example: {container: {resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}}
+  - {gate: PodLevelResources, kind: Pod, paths: [resources], example: {resources: {limits: {cpu: "1"}}}}
+  - gate: AppArmorFields
+    kind: Pod
+    paths: [securityContext.appArmorProfile, "*.securityContext.appArmorProfile"]
+    example: {securityContext: {appArmorProfile: {type: Unconfined}}}
+  - gate: SupplementalGroupsPolicy
+    kind: Pod
+    paths: [securityContext.supplementalGroupsPolicy]
+    example: {securityContext: {supplementalGroupsPolicy: Strict}}
+  - gate: SELinuxChangePolicy
+    kind: Pod
+    paths: [securityContext.seLinuxChangePolicy]
+    example: {securityContext: {seLinuxChangePolicy: Recursive}}
+  - gate: ProcMountType
+    kind: Pod
+    paths: ["*.securityContext.procMount"]
+    values: [Unmasked]
+    example: {hostUsers: false, container: {securityContext: {procMount: Unmasked}}}
+  - gate: MatchLabelKeysInPodAffinity
+    kind: Pod
+    paths:
+      - affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution[].matchLabelKeys
+      - affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution[].mismatchLabelKeys
+      - affinity.podAffinity.preferredDuringSchedulingIgnoredDuringExecution[].podAffinityTerm.matchLabelKeys
+      - affinity.podAffinity.preferredDuringSchedulingIgnoredDuringExecution[].podAffinityTerm.mismatchLabelKeys
+      - affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[].matchLabelKeys
+      - affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[].mismatchLabelKeys
+      - affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution[].podAffinityTerm.matchLabelKeys
+      - affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution[].podAffinityTerm.mismatchLabelKeys
+    example:
+      affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: z, labelSelector: {matchLabels: {a: b}}, matchLabelKeys: [c]}]}}
+  - gate: MatchLabelKeysInPodTopologySpread
+    kind: Pod
+    paths: ["topologySpreadConstraints[].matchLabelKeys"]
+    example: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {a: b}}, matchLabelKeys: [c]}]}
+  - gate: NodeInclusionPolicyInPodTopologySpread
+    kind: Pod
+    paths: ["topologySpreadConstraints[].nodeAffinityPolicy", "topologySpreadConstraints[].nodeTaintsPolicy"]
+    example: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, nodeAffinityPolicy: Ignore}]}
+  - gate: MinDomainsInPodTopologySpread
+    kind: Pod
+    paths: ["topologySpreadConstraints[].minDomains"]
+    example: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, minDomains: 2}]}
+  - {gate: PodSchedulingReadiness, kind: Pod, paths: [schedulingGates], example: {schedulingGates: [{name: g}]}}
+  - gate: DynamicResourceAllocation
+    kind: Pod
+    paths: [resourceClaims, "*.resources.claims"]
+    example: {resourceClaims: [{name: r, resourceClaimName: r, source: {resourceClaimName: r}}]}
+  - gate: ContainerStopSignals
+    kind: Pod
+    paths: ["*.lifecycle.stopSignal"]
+    example: {os: {name: linux}, container: {lifecycle: {stopSignal: SIGUSR1}}}
+  - {gate: HostnameOverride, kind: Pod, paths: [hostnameOverride], example: {hostnameOverride: h}}
+  - gate: ContainerRestartRules
+    kind: Pod
+    paths: ["*.restartPolicyRules"]
+    example:
+      initContainers: [{name: s, image: i, restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [1]}}]}]
+  - gate: EnvFiles
+    kind: Pod
+    paths: ["*.env[].valueFrom.fileKeyRef"]
+    example:
+      volumes: [{name: v, emptyDir: {}}]
+      container: {env: [{name: A, valueFrom: {fileKeyRef: {volumeName: v, path: p, key: K}}}]}
+  - gate: ClusterTrustBundleProjection
+    kind: Pod
+    paths: ["volumes[].projected.sources[].clusterTrustBundle"]
+    example: {volumes: [{name: v, projected: {sources: [{clusterTrustBundle: {name: b, path: p}}]}}]}
+  - gate: PodCertificateRequest
+    kind: Pod
+    paths: ["volumes[].projected.sources[].podCertificate"]
+    example: {volumes: [{name: v, projected: {sources: [{podCertificate: {signerName: a.example/b, keyType: ED25519, credentialBundlePath: p}}]}}]}
+  - {gate: ServiceTrafficDistribution, kind: Service, paths: [trafficDistribution], example: {trafficDistribution: PreferClose}}
+  - gate: PreferSameTrafficDistribution
+    versions: 1.31..
+    kind: Service
+    paths: [trafficDistribution]
+    values: [PreferSameZone, PreferSameNode]
+    rejected: true
+    downgrade: PreferClose
+    loses: traffic prefers the zone, never the node
+    example: {trafficDistribution: PreferSameZone}

@@ -1,0 +1,235 @@
+// Package manifest finds faults in Kubernetes manifests before they ship, and
+// mends those that can be mended safely.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeneeds/kubeneeds/internal/textfile"
+	"github.com/kubeneeds/kubeneeds/internal/yamlfile"
+)
+
+// Stdin is the name of a file that was read from standard input.
+const Stdin = "stdin"
+
+// File is one manifest file.
+type File struct {
+	Name    string
+	Raw     []byte
+	Objects []*Object
+}
+
+// Object is one Kubernetes object.
+type Object struct {
+	APIVersion, Kind, Namespace, Name string
+	Node                              *yaml.Node
+	File                              *File
+}
+
+func (o *Object) String() string {
+	return strings.TrimSpace(o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/"))
+}
+
+// Load reads files, directories and, for "-", stdin, which may be nil.
+func Load(paths []string, stdin io.Reader) ([]*File, error) {
+	var files []*File
+	objects := 0
+	for _, path := range paths {
+		names, err := expand(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if slices.ContainsFunc(files, func(f *File) bool { return f.Name == name }) {
+				continue
+			}
+			file, err := read(name, stdin)
+			if err != nil {
+				return nil, err
+			}
+			files, objects = append(files, file), objects+len(file.Objects)
+		}
+	}
+	if objects == 0 {
+		return nil, fmt.Errorf("%s: no Kubernetes object is there", strings.Join(paths, ", "))
+	}
+	return files, nil
+}
+
+func expand(path string) ([]string, error) {
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return []string{path}, nil
+	}
+	var names []string
+	err := filepath.WalkDir(path+string(filepath.Separator), func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		hidden := strings.HasPrefix(entry.Name(), ".") && filepath.Clean(name) != filepath.Clean(path)
+		if hidden && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		info, statErr := os.Stat(name)
+		if !hidden && statErr == nil && info.Mode().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, strings.ToLower(filepath.Ext(name))) {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names, err
+}
+
+func read(name string, stdin io.Reader) (*File, error) {
+	source := stdin
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	} else if name = Stdin; stdin == nil {
+		return nil, errors.New("there is nothing on standard input")
+	}
+	raw, err := io.ReadAll(io.LimitReader(source, textfile.MaxSize+1))
+	if len(raw) > textfile.MaxSize {
+		err = fmt.Errorf("it is larger than the limit of %d MiB", textfile.MaxSize>>20)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return Parse(name, raw)
+}
+
+var templateAction = regexp.MustCompile(`(?m)^[^#\n"']*\{\{`)
+
+// Parse reads the objects of one file. Documents without a kind are passed over.
+func Parse(name string, raw []byte) (*File, error) {
+	file := &File{Name: name, Raw: raw}
+	text, err := textfile.Decode(raw)
+	var documents []*yaml.Node
+	if err == nil {
+		documents, err = yamlfile.Documents(text)
+	}
+	for i := 0; err == nil && i < len(documents); i++ {
+		if err = checkShape(documents[i]); err == nil {
+			err = file.add(documents[i])
+		}
+	}
+	if at := templateAction.FindIndex(text); err != nil && at != nil {
+		line := 1 + strings.Count(string(text[:at[1]]), "\n")
+		err = fmt.Errorf("line %d: this is a template that was not rendered; pipe it through \"helm template\" or the like", line)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return file, nil
+}
+
+// checkShape refuses keys that are no scalars, as {{ x }} parses to, and aliases
+// that expand without bound.
+func checkShape(document *yaml.Node) error {
+	const maxAliasedNodes, maxDepth = 1_000_000, 200
+	aliased := 0
+	var walk func(node *yaml.Node, depth int, inAlias bool) error
+	walk = func(node *yaml.Node, depth int, inAlias bool) error {
+		if inAlias {
+			aliased++
+		}
+		if aliased > maxAliasedNodes || depth > maxDepth {
+			return yamlfile.Errorf(document, "aliases or nesting go beyond the limit of %d nodes and %d levels", maxAliasedNodes, maxDepth)
+		}
+		if node.Alias != nil {
+			return walk(node.Alias, depth+1, true)
+		}
+		for i, child := range node.Content {
+			if node.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.MappingNode {
+				return yamlfile.Errorf(child, "a key is not plain text")
+			}
+			if err := walk(child, depth+1, inAlias); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return walk(document, 0, false)
+}
+
+func (f *File) add(node *yaml.Node) error {
+	kind, items := text(node, "kind"), child(node, "items")
+	if node.Kind == yaml.SequenceNode {
+		items = node
+	} else if !strings.HasSuffix(kind, "List") {
+		items = nil
+	}
+	if items != nil {
+		for _, item := range items.Content {
+			if err := f.add(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if kind == "" {
+		return nil
+	}
+	metadata := child(node, "metadata")
+	o := &Object{APIVersion: text(node, "apiVersion"), Kind: kind, Namespace: text(metadata, "namespace"), Name: text(metadata, "name"), Node: node, File: f}
+	f.Objects = append(f.Objects, o)
+	_, err := o.pod()
+	return err
+}
+
+// child returns the value of a key, through aliases and merges, or nil.
+func child(mapping *yaml.Node, key string) *yaml.Node {
+	if mapping != nil && mapping.Alias != nil {
+		mapping = mapping.Alias
+	}
+	value := yamlfile.Field(mapping, key)
+	if merged := yamlfile.Field(mapping, "<<"); value == nil && merged != nil {
+		for _, base := range append([]*yaml.Node{merged}, merged.Content...) {
+			if value = child(base, key); value != nil {
+				break
+			}
+		}
+	}
+	if value != nil && value.Alias != nil {
+		value = value.Alias
+	}
+	if value != nil && value.Tag == "!!null" {
+		return nil
+	}
+	return value
+}
+
+func text(mapping *yaml.Node, key string) string {
+	if value := child(mapping, key); value != nil {
+		return value.Value
+	}
+	return ""
+}
+
+// items returns the elements of a key's list.
+func items(mapping *yaml.Node, key string) []*yaml.Node {
+	if list := child(mapping, key); list != nil && list.Kind == yaml.SequenceNode {
+		return list.Content
+	}
+	return nil
+}
+
+func texts(mapping *yaml.Node, key string) []string {
+	var values []string
+	for _, item := range items(mapping, key) {
+		values = append(values, item.Value)
+	}
+	return values
+}
