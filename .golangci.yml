@@ -16,6 +16,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [rela]
     staticcheck:
       dot-import-whitelist: [github.com/kubeneeds/kubeneeds/internal/testkit]
   exclusions:

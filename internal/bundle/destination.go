@@ -28,7 +28,7 @@ func parseDestination(text string, ontoImage bool) (destination, error) {
 		if strings.HasPrefix(text, prefix) {
 			ref, err := oci.ParseReference(text)
 			if ontoImage && ref.Transport == oci.Directory {
-				err = errors.New("an extended image goes to a layout, an archive or a registry, not to rootfs:")
+				err = errors.New("an extended image goes to a layout, an archive or a registry, not to a plain directory")
 			}
 			return destination{ref, ref.Transport != oci.Directory}, err
 		}

@@ -22,8 +22,7 @@ func freePrivateDir(target *loader.Loader) string {
 }
 
 func (p *plan) link(at, target, why string) error {
-	_, err := p.place(at, rootfs.NewLink(target), why, "")
-	return err
+	return p.place(at, rootfs.NewLink(target), why, "")
 }
 
 // isolate gives a program a private loader and libraries. The program's own
@@ -54,7 +53,7 @@ func (p *plan) isolate(u *unit, private string) error {
 		file = file.WithContent(content)
 	}
 	home := private + "/bin/" + path.Base(u.file.Path)
-	if _, err := p.place(home, file, "isolated copy of "+name, u.file.Path); err != nil {
+	if err := p.place(home, file, "isolated copy of "+name, u.file.Path); err != nil {
 		return err
 	}
 	return p.link(at, home, u.why)
@@ -68,7 +67,7 @@ func (p *plan) addPrivateLibraries(u *unit, dir string) error {
 			why = "loader of " + path.Base(u.path)
 		}
 		if at := dir + "/" + path.Base(o.Name); !p.Exists(at) {
-			if _, err := p.place(at, o.Entry.File, why, o.Entry.Path); err != nil {
+			if err := p.place(at, o.Entry.File, why, o.Entry.Path); err != nil {
 				return err
 			}
 		}
@@ -96,7 +95,7 @@ func (p *plan) isolatePlugins(u *unit, private string) error {
 		}
 		padded := dir + strings.Repeat("\x00", len(u.pluginDir)-len(dir)+1)
 		changed := o.Entry.WithContent(bytes.ReplaceAll(content, []byte(u.pluginDir+"\x00"), []byte(padded)))
-		if _, err := p.place(private+"/lib/"+o.Name, changed, "library of "+u.tool.Name, o.Entry.Path); err != nil {
+		if err := p.place(private+"/lib/"+o.Name, changed, "library of "+u.tool.Name, o.Entry.Path); err != nil {
 			return err
 		}
 	}
@@ -108,7 +107,7 @@ func (p *plan) copyPlugins(u *unit, dir string) error {
 	for _, plugin := range u.plugins {
 		entry, err := p.source.Root.Stat(plugin)
 		if at := dir + "/" + path.Base(plugin); err == nil && !p.Exists(at) {
-			_, err = p.place(at, entry.File, "plugin of "+u.tool.Name, entry.Path)
+			err = p.place(at, entry.File, "plugin of "+u.tool.Name, entry.Path)
 		}
 		if err != nil {
 			return err

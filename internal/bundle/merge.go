@@ -171,13 +171,12 @@ func (p *plan) addLibrary(u *unit, fault loader.Fault, dirs []string, libc *prog
 	}
 	why := "library of " + user
 	if base := path.Base(library.Entry.Path); base != path.Base(at) && !p.Exists(path.Join(path.Dir(at), base)) {
-		if _, err := p.place(path.Join(path.Dir(at), base), library.Entry.File, why, library.Entry.Path); err != nil {
+		if err := p.place(path.Join(path.Dir(at), base), library.Entry.File, why, library.Entry.Path); err != nil {
 			return err
 		}
 		return p.link(at, base, why)
 	}
-	_, err := p.place(at, library.Entry.File, why, library.Entry.Path)
-	return err
+	return p.place(at, library.Entry.File, why, library.Entry.Path)
 }
 
 // findLibrary also serves a target's copy that needs more than the source's does.

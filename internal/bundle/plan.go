@@ -75,18 +75,18 @@ func (s *source) isDir(name string) bool {
 }
 
 // place puts a file at name, whose directory may be reached through links.
-func (p *plan) place(name string, f *rootfs.File, why, origin string) (string, error) {
+func (p *plan) place(name string, f *rootfs.File, why, origin string) error {
 	dir, base := path.Split(name)
 	dir, err := p.ensureDir(dir)
 	if err != nil {
-		return "", err
+		return err
 	}
 	at := path.Join(dir, base)
 	if old, err := p.Lstat(at); err == nil && old.Mode.IsDir() {
-		return "", &rootfs.PathError{Path: at, Err: errors.New("a directory is in the way")}
+		return &rootfs.PathError{Path: at, Err: errors.New("a directory is in the way")}
 	}
 	p.put(at, f, why, origin)
-	return at, nil
+	return nil
 }
 
 // copyChain copies what name leads to in the source to at, with each link on
@@ -101,8 +101,7 @@ func (p *plan) copyChain(name, at, why string, replace bool) error {
 		return err
 	}
 	if entry.Mode.Type() != fs.ModeSymlink {
-		_, err := p.place(at, entry.File, why, entry.Path)
-		return err
+		return p.place(at, entry.File, why, entry.Path)
 	}
 	next := entry.Link
 	if !path.IsAbs(next) {
@@ -138,8 +137,7 @@ func (p *plan) copyChain(name, at, why string, replace bool) error {
 	if reached, err := p.Lstat(meant); err != nil || reached.Path != path.Join(nextDir, path.Base(nextAt)) {
 		link = rootfs.NewLink(path.Join(nextDir, path.Base(nextAt)))
 	}
-	_, err = p.place(at, link, why, "")
-	return err
+	return p.place(at, link, why, "")
 }
 
 // include copies files and trees as they are, below prefix.
@@ -165,8 +163,7 @@ func (p *plan) includeOne(name, prefix string) error {
 	case err != nil:
 		return err
 	case entry.Mode.IsRegular() && prefix != "":
-		_, err = p.place(prefix+name, entry.File, why, entry.Path)
-		return err
+		return p.place(prefix+name, entry.File, why, entry.Path)
 	case entry.Mode.IsRegular():
 		return p.copyChain(name, name, why, false)
 	case !entry.Mode.IsDir():
@@ -176,7 +173,7 @@ func (p *plan) includeOne(name, prefix string) error {
 	p.source.Root.Walk(name, func(below rootfs.Entry) {
 		at := prefix + path.Join(name, strings.TrimPrefix(below.Path, entry.Path))
 		if _, exists := p.Lstat(at); err == nil && exists != nil && slices.Contains([]fs.FileMode{0, fs.ModeDir, fs.ModeSymlink}, below.Mode.Type()) {
-			_, err = p.place(at, below.File, why, below.Path)
+			err = p.place(at, below.File, why, below.Path)
 		}
 	})
 	return err

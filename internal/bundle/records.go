@@ -46,7 +46,7 @@ func (p *plan) addDpkgRecord(owner packages.Package, files []string, prefix stri
 	if nameTaken {
 		name += "_" + owner.Version
 	}
-	if _, err := p.place(prefix+name, rootfs.NewFile(0o644, []byte(owner.Record)), "record of the package that holds "+path.Base(files[0]), ""); err != nil {
+	if err := p.place(prefix+name, rootfs.NewFile(0o644, []byte(owner.Record)), "record of the package that holds "+path.Base(files[0]), ""); err != nil {
 		return err
 	}
 	copyright := "/usr/share/doc/" + owner.Name + "/copyright"
@@ -54,8 +54,7 @@ func (p *plan) addDpkgRecord(owner packages.Package, files []string, prefix stri
 	if err != nil || !entry.Mode.IsRegular() || p.Exists(prefix+copyright) {
 		return nil //nolint:nilerr // slim images have none
 	}
-	_, err = p.place(prefix+copyright, entry.File, "copyright of package "+owner.Name, "")
-	return err
+	return p.place(prefix+copyright, entry.File, "copyright of package "+owner.Name, "")
 }
 
 // addApkRecord keeps a second version of a package out of apk's own database.
@@ -65,6 +64,5 @@ func (p *plan) addApkRecord(owner packages.Package, prefix string, nameTaken boo
 	}
 	old, _ := p.ReadFile(prefix + packages.ApkInstalled)
 	text := strings.TrimLeft(strings.TrimRight(string(old), "\n")+"\n\n"+owner.Record+"\n", "\n")
-	_, err := p.place(prefix+packages.ApkInstalled, rootfs.NewFile(0o644, []byte(text)), "package records", "")
-	return err
+	return p.place(prefix+packages.ApkInstalled, rootfs.NewFile(0o644, []byte(text)), "package records", "")
 }

@@ -44,7 +44,7 @@ func planRelocatable(target *loader.Loader, s *source, extension string) (*reloc
 	if extension != "" {
 		r.home, r.bin = "/usr/lib/kubeneeds/"+extension, "/usr/bin"
 		release := rootfs.NewFile(0o644, []byte(extensionRelease(s.Env.Target)))
-		if _, err := r.place("/usr/lib/extension-release.d/extension-release."+extension, release, "marks a system extension", ""); err != nil {
+		if err := r.place("/usr/lib/extension-release.d/extension-release."+extension, release, "marks a system extension", ""); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +67,7 @@ func extensionRelease(target program.Target) string {
 
 func (r *relocatable) add(u *unit) error {
 	name := path.Base(u.path)
-	if _, err := r.place(r.home+"/libexec/"+name, u.file.File, u.why, u.file.Path); err != nil {
+	if err := r.place(r.home+"/libexec/"+name, u.file.File, u.why, u.file.Path); err != nil {
 		return err
 	}
 	command, err := r.command(u)
@@ -82,8 +82,7 @@ func (r *relocatable) add(u *unit) error {
 	if u.startsOthers {
 		script += "PATH=$PATH:$kubeneeds_home/bin:$kubeneeds_home/helpers\n"
 	}
-	_, err = r.place(at, rootfs.NewFile(0o755, []byte(script+command+` "$@"`+"\n")), "launcher of "+name, "")
-	return err
+	return r.place(at, rootfs.NewFile(0o755, []byte(script+command+` "$@"`+"\n")), "launcher of "+name, "")
 }
 
 // command places what a program loads, and returns the line that starts it.

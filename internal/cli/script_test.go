@@ -42,7 +42,7 @@ func TestTranscripts(t *testing.T) {
 
 func status(ts *testscript.TestScript, _ bool, args []string) {
 	got := 0
-	if exited, ok := ts.Exec("kubeneeds", args[1:]...).(interface{ ExitCode() int }); ok { //nolint:errorlint // Exec does not wrap
+	if exited, ok := ts.Exec("kubeneeds", args[1:]...).(interface{ ExitCode() int }); ok {
 		got = exited.ExitCode()
 	}
 	if strconv.Itoa(got) != args[0] {

@@ -171,7 +171,7 @@ func (e *Explanation) addBinary(known *catalog.Catalog, name string, version kub
 	for _, start := range known.Starts(binary) {
 		for i, need := range e.Needs {
 			if need.Kind == catalog.Program && (need.Name == start.Program || slices.Contains(need.Alternatives, start.Program)) {
-				e.Needs[i].Functions = append(need.Functions, start.By...)
+				e.Needs[i].Functions = slices.Concat(need.Functions, start.By)
 			}
 		}
 		if !described[start.Program] {

@@ -52,11 +52,12 @@ func (p *page) cause(c cause, reach string) {
 	if reach != "" {
 		p.item(4, dim, "on     ", bold, reach)
 	}
-	if len(f.Chain) > 1 {
+	switch {
+	case len(f.Chain) > 1 && f.Line == 0:
 		p.item(4, dim, "chain  ", plain, strings.Join(slices.Concat([]string{f.Subject}, f.Chain[1:]), " -> "))
-	} else if f.Line > 0 {
+	case f.Line > 0:
 		p.item(4, dim, "at     ", plain, fmt.Sprintf("%s:%d, %s", f.File, f.Line, f.Subject))
-	} else if !strings.Contains(f.Message, f.Subject) {
+	case !strings.Contains(f.Message, f.Subject):
 		p.item(4, dim, "at     ", plain, f.Subject)
 	}
 	if others := c.subjects()[1:]; len(others) > 0 {
