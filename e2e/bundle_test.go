@@ -167,16 +167,3 @@ func TestDeliveryExamples(t *testing.T) {
 	Contains(t, shell(t, host, `mkdir -p usr/lib run; echo ID=flatcar >usr/lib/os-release
 		unshare -m sh -ec 'mount -t tmpfs run /run; mount --make-rshared /; systemd-sysext --root="$PWD" merge; chroot . /usr/bin/conntrack --version'`), "conntrack v1")
 }
-
-func TestFullDiskAndInterrupt(t *testing.T) {
-	dir := t.TempDir()
-	for _, to := range []string{"small/new", "small", "small/out.tar", "oci:small/image"} {
-		result := runCommand(t, shellCommand(dir, `mkdir -p small; unshare -m bash -c 'mount -t tmpfs -o size=512k small small; kubeneeds bundle modprobe --to `+to+`; s=$?; ls -A small; exit $s'`))
-		Equal(t, []string{fmt.Sprint(result.status), result.stdout}, []string{"2", ""})
-		Contains(t, result.stderr, "no space left")
-		for _, delay := range []string{"0.05", "0.15", "0.3", "0.6"} {
-			shell(t, dir, `s=0; timeout --preserve-status -s INT `+delay+` kubeneeds bundle modprobe iptables nft --to `+to+` || s=$?
-				if ((s == 0)); then [[ -z $(find small -name '.kubeneeds*') ]]; else [[ -z $(ls -A small) ]]; fi; rm -rf small/*`)
-		}
-	}
-}

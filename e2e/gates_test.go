@@ -5,9 +5,12 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/history"
@@ -194,4 +197,14 @@ func TestMostRestrictiveServerWins(t *testing.T) {
 		sed -i s/127.0.0.1/10.200.0.1/ admin.conf`)
 	l.await(t, "kubectl get endpointslice kubernetes | grep 10.200.0.1,10.200.0.2")
 	l.await(t, "kubeneeds gates PodHostIPs | grep -F 'off*'")
+}
+
+func TestClientLibraryAgainstTheServersGates(t *testing.T) {
+	// kubeneeds itself is built with a client-go that asks for streaming lists.
+	image := imageOf(t, Tree{"/app": Exec(string(Must(os.ReadFile(binary))))}.TempDir(t), v1.Config{Cmd: []string{"/app"}})
+	file := TempFile(t, "pod.yaml", "{kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: '"+image+"'}]}}")
+	for version, want := range map[string][]string{"1.33": {"note unserved-api Pod p WatchList"}, "1.34": nil} {
+		findings := check(t, "manifest", "--images", "--kube-version", version, file).Findings
+		Equal(t, Brief(slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.Rule == finding.MissingProgram }), finding.Note), want)
+	}
 }

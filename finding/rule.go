@@ -79,7 +79,7 @@ const (
 var descriptions = map[Rule]string{
 	RejectedField:  "The API server refuses an object because of a field or value whose feature gate is off, or that it does not know yet.",
 	DroppedField:   "The API server accepts an object, and removes a field without a word: a gate is off, a CRD is old, or a webhook did it.",
-	UnservedAPI:    "The API server does not serve an object's apiVersion and kind.",
+	UnservedAPI:    "The API server does not serve an object's apiVersion and kind, or an API that a container's program is known to call.",
 	InvalidGate:    "A component is given a feature gate that its version does not know, or has locked the other way. It will not start.",
 	RejectedObject: "A server-side dry run refused an object, for a reason other than a known feature gate.",
 	ChangedNeeds:   "After an upgrade, a component needs something that it does not need now, or stops needing something.",

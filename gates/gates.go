@@ -87,8 +87,10 @@ func (s *Server) Version() string { return s.state.Version.Series() }
 func (s *Server) Gate(name string) Gate {
 	found := s.state.Gate(name)
 	gate := Gate{Name: found.Name, State: Unknown, Stage: found.Stage, Source: Source(found.Source)}
-	if found.Enabled != nil {
-		gate.State = map[bool]State{true: Enabled, false: Disabled}[*found.Enabled]
+	if found.Enabled != nil && *found.Enabled {
+		gate.State = Enabled
+	} else if found.Enabled != nil {
+		gate.State = Disabled
 	}
 	return gate
 }

@@ -23,6 +23,7 @@ type Catalog struct {
 	Tools      []*Tool       `yaml:"tools"`
 	Launchers  []*Launcher   `yaml:"launchers"`
 	Modules    []*Module     `yaml:"modules"`
+	Clients    []*Client     `yaml:"clients"`
 	// InjectedLibraries are patterns of sonames that a container runtime adds.
 	InjectedLibraries List `yaml:"injectedLibraries"`
 	// Interpreters are patterns of programs that cannot work without their modules.

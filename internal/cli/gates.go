@@ -120,8 +120,10 @@ func (t gateTable) document() render.Document {
 	table := render.Table{Header: []string{"Gate", "State", "Stage", "Source"}}
 	for _, row := range t.Gates {
 		state := "unknown"
-		if row.Enabled != nil {
-			state = map[bool]string{true: "on", false: "off"}[*row.Enabled]
+		if row.Enabled != nil && *row.Enabled {
+			state = "on"
+		} else if row.Enabled != nil {
+			state = "off"
 		}
 		if row.differs() {
 			state += "*"

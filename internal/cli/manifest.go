@@ -117,7 +117,7 @@ func (f *manifestFlags) options(ctx context.Context) (o manifest.Options, facts 
 		if err != nil {
 			return o, nil, err
 		}
-		o.Server, o.DryRun = &manifest.Server{Version: state.Version, Gates: state.FieldSettings()}, &manifest.DryRun{Client: client}
+		o.Server, o.DryRun = &manifest.Server{Version: state.Version, Gates: state.Settings(), Client: client}, true
 		facts = []finding.Fact{{Name: "server", Value: state.Servers[0].GitVersion, Source: client.Server}}
 	case f.version != "" || len(f.gates) > 0:
 		o.Server = &manifest.Server{Version: cmp.Or(choices.Version, history.Newest()), Gates: map[string]bool{}}

@@ -33,6 +33,7 @@ fields:
   - gate: PodLifecycleSleepAction
     kind: Pod
     paths: ["*.lifecycle.preStop.sleep", "*.lifecycle.postStart.sleep"]
+    rejectedIn: ..1.29 # they keep the emptied hook, which is not valid
     example: {container: {lifecycle: {preStop: {sleep: {seconds: 1}}}}}
   - gate: PodLifecycleSleepActionAllowZero
     versions: 1.30..
@@ -103,11 +104,22 @@ fields:
   - gate: ContainerRestartRules
     kind: Pod
     paths: ["*.restartPolicyRules"]
-    example:
-      initContainers: [{name: s, image: i, restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [1]}}]}]
+    example: {container: {restartPolicy: Never, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [1]}}]}}
+  - gate: ContainerRestartRules
+    kind: Pod
+    paths: ["containers[].restartPolicy"]
+    rejectedIn: 1.28..1.33 # they know the key, but only for sidecars
+    example: {container: {restartPolicy: Never}}
+  - gate: ContainerRestartRules
+    kind: Pod
+    paths: ["initContainers[].restartPolicy"]
+    values: [Never, OnFailure]
+    rejectedIn: 1.28..1.33
+    example: {initContainers: [{name: s, image: i, restartPolicy: Never}]}
   - gate: EnvFiles
     kind: Pod
     paths: ["*.env[].valueFrom.fileKeyRef"]
+    rejected: true # the emptied valueFrom is not valid
     example:
       volumes: [{name: v, emptyDir: {}}]
       container: {env: [{name: A, valueFrom: {fileKeyRef: {volumeName: v, path: p, key: K}}}]}

@@ -44,6 +44,8 @@ type Field struct {
 	Values []string
 	// Rejected is set if the server refuses it while the gate is off.
 	Rejected bool
+	// RejectedIn holds the versions that refuse it, where the others drop it.
+	RejectedIn *kubever.Range `yaml:"rejectedIn"`
 	// RejectedWith are keys beside it whose presence turns a drop into a refusal.
 	RejectedWith []string `yaml:"rejectedWith"`
 	// Versions limits the entry, for a field whose gate was renamed.

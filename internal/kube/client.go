@@ -35,6 +35,8 @@ type Client struct {
 
 	http *http.Client
 	base string
+	// resources holds what each API group serves, by its path.
+	resources map[string][]Resource
 }
 
 // New returns a client. Each call has the config's timeout, or else 30 seconds.
@@ -49,7 +51,10 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Server: base.Redacted(), Namespace: "default", Config: config, http: client, base: strings.TrimSuffix(base.String(), "/")}, nil
+	return &Client{
+		Server: base.Redacted(), Namespace: "default", Config: config,
+		http: client, base: strings.TrimSuffix(base.String(), "/"), resources: map[string][]Resource{},
+	}, nil
 }
 
 // StatusError is a refusal by the server.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"context"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -14,8 +15,8 @@ import (
 type Options struct {
 	// Server, if set, is the API server that they are meant for.
 	Server *Server
-	// DryRun, if set, sends each object to a real server.
-	DryRun *DryRun
+	// DryRun sends each object to Server.Client, which stores none of them.
+	DryRun bool
 
 	// Images, if set, loads the image of a container.
 	Images func(ctx context.Context, name string) (verify.Image, error)
@@ -49,6 +50,7 @@ func Check(ctx context.Context, files []*File, options Options) (*Result, error)
 	for _, file := range files {
 		c.objects = append(c.objects, file.Objects...)
 	}
+	c.Choices.Features = slices.Concat(c.Choices.Features, fileSystemTypes(c.objects))
 	for _, file := range files {
 		c.checked = 0
 		for _, o := range file.Objects {
@@ -72,8 +74,12 @@ func (c *checker) checkObject(ctx context.Context, o *Object) error {
 			return err
 		}
 		c.checkMounts(p, images)
+		if err := c.checkClients(ctx, p); err != nil {
+			return err
+		}
 	}
-	if c.DryRun != nil {
+	c.checkVolumeTools(o, p)
+	if c.DryRun {
 		return c.checkLive(ctx, o, p)
 	}
 	c.checkAgainstServer(o, p)

@@ -3,36 +3,37 @@ package manifest
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/history"
+	"github.com/kubeneeds/kubeneeds/internal/kube"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
-	"github.com/kubeneeds/kubeneeds/internal/verify"
 )
 
-// Server is an API server on paper.
+// Server is the API server that manifests are meant for.
 type Server struct {
 	Version kubever.Version
 	// Gates holds the gates whose state is known not to be a guess; the rest are at their defaults.
 	Gates map[string]bool
 	// Upgrading is set if components will move to Version, whatever their images say.
 	Upgrading bool
+	// Client is nil for a server on paper.
+	Client *kube.Client
 }
+
+// allOfStage holds the gates that set all others of a stage.
+var allOfStage = map[string]string{"alpha": "AllAlpha", "beta": "AllBeta"}
 
 func (s *Server) enabled(gate string) bool {
 	status := history.At(gate, s.Version)
-	on, chosen := s.Gates[gate]
-	if all, ok := s.Gates[map[string]string{"alpha": "AllAlpha", "beta": "AllBeta"}[status.Stage]]; ok && !chosen {
-		return all
+	for _, name := range []string{gate, allOfStage[status.Stage]} {
+		if on, chosen := s.Gates[name]; chosen {
+			return on
+		}
 	}
-	return on && chosen || !chosen && status.Default
+	return status.Default
 }
 
 func (c *checker) checkAgainstServer(o *Object, p *pod) {
@@ -45,7 +46,7 @@ func (c *checker) checkAgainstServer(o *Object, p *pod) {
 		return
 	}
 	for _, use := range c.disabledUses(o, p) {
-		c.addGated(o, use, use.isRejected())
+		c.addGated(o, use, use.isRejectedBy(c.Server.Version))
 	}
 }
 
@@ -66,8 +67,15 @@ type gatedUse struct {
 	history.Use
 }
 
-func (u gatedUse) isRejected() bool {
-	return u.Rejected || slices.ContainsFunc(u.RejectedWith, func(key string) bool { return child(u.Parent, key) != nil })
+func (u gatedUse) isRejectedBy(server kubever.Version) bool {
+	return u.Rejected || u.RejectedIn != nil && u.RejectedIn.Contains(server) ||
+		slices.ContainsFunc(u.RejectedWith, func(key string) bool { return child(u.Parent, key) != nil })
+}
+
+// isWithin reports whether a field's path is outer or lies below it.
+func isWithin(field, outer string) bool {
+	rest, ok := strings.CutPrefix(field, outer)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 func (c *checker) disabledUses(o *Object, p *pod) []gatedUse {
@@ -83,7 +91,7 @@ func (c *checker) disabledUses(o *Object, p *pod) []gatedUse {
 		for _, use := range field.Uses(spec, child) {
 			use.Path = prefix + "." + use.Path
 			// What lies inside a dropped field is never validated.
-			if !slices.ContainsFunc(uses, func(outer gatedUse) bool { return strings.HasPrefix(use.Path, outer.Path) }) {
+			if !slices.ContainsFunc(uses, func(outer gatedUse) bool { return isWithin(use.Path, outer.Path) }) {
 				uses = append(uses, gatedUse{field, use})
 			}
 		}
@@ -117,65 +125,4 @@ func (c *checker) addGated(o *Object, u gatedUse, rejected bool, evidence ...str
 		f.Fix = c.propose(o, fmt.Sprintf("use %s in place of %s, which loses this: %s", u.Downgrade, u.Value.Value, u.Loses), change)
 	}
 	c.add(o, u.Value, f)
-}
-
-// coreComponent matches the programs whose gates are Kubernetes' own.
-var coreComponent = regexp.MustCompile(`^(kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|kubelet)(-amd64|-arm64)?$`)
-
-// ImageVersion returns the Kubernetes version in an image's tag, or zero.
-func ImageVersion(image string) kubever.Version {
-	image, _, _ = strings.Cut(image, "@")
-	tag := image[strings.LastIndexByte(image, ':')+1:]
-	version, _ := kubever.ParseKubernetes(tag)
-	// A Go pseudo-version names the release before it, and a low minor is the vendor's own.
-	if isPseudo, _ := regexp.MatchString(`[-.]\d{14}-`, tag); isPseudo || version.Minor < 16 {
-		return kubever.Version{}
-	}
-	return version
-}
-
-func (c *checker) checkConfiguredGates(o *Object, p *pod) {
-	var target kubever.Version
-	if c.Server != nil {
-		target = c.Server.Version
-	}
-	if gates := child(o.Node, "featureGates"); gates != nil && (o.Kind == "KubeletConfiguration" || o.Kind == "KubeProxyConfiguration") {
-		var settings map[string]bool
-		if gates.Decode(&settings) == nil {
-			c.checkSettings(o, gates, settings, target)
-		}
-	}
-	if p == nil {
-		return
-	}
-	for _, container := range p.containers {
-		words := strings.Fields(strings.Join(container.commandLine(), " "))
-		name, _, _ := strings.Cut(path.Base(text(container.node, "image")), ":")
-		if !slices.ContainsFunc(append(slices.Clip(words), name), func(word string) bool { return coreComponent.MatchString(path.Base(word)) && word[0] != '-' }) {
-			continue
-		}
-		version := cmp.Or(ImageVersion(text(container.node, "image")), target)
-		if c.Server != nil && c.Server.Upgrading {
-			version = target
-		}
-		for i := range words {
-			if value, ok := verify.FlagValue(words[i:min(i+2, len(words))], "--feature-gates"); ok && strings.HasPrefix(words[i], "--feature-gates") {
-				settings, _ := history.ParseSettings(strings.Trim(value, `"'`))
-				c.checkSettings(o, cmp.Or(child(container.node, "args"), child(container.node, "command")), settings, version)
-			}
-		}
-	}
-}
-
-func (c *checker) checkSettings(o *Object, at *yaml.Node, settings map[string]bool, version kubever.Version) {
-	for _, gate := range slices.Sorted(maps.Keys(settings)) {
-		if problem := history.Problem(gate, settings[gate], version); problem != "" && !version.IsZero() {
-			if i := slices.IndexFunc(at.Content, func(n *yaml.Node) bool { return strings.Contains(n.Value, gate) }); i >= 0 {
-				at = at.Content[i]
-			}
-			c.add(o, at, finding.Finding{
-				Rule: finding.InvalidGate, Severity: finding.Error, Missing: gate, Message: problem + "; the component will not start", Fix: "remove " + gate + " from the feature gates",
-			})
-		}
-	}
 }

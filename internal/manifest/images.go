@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/mounts"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
 	"github.com/kubeneeds/kubeneeds/internal/shell"
@@ -104,6 +105,7 @@ func (c *checker) checkContainer(p *pod, container *podContainer, image verify.I
 	}
 	if len(image.Command) > 0 {
 		v.Require(v.Loader, verify.Command(image.Command, "the container's command needs it"))
+		container.modules = goModules(v.Loader, image.Command[0])
 	}
 	v.CheckComponents(c.Choices, false)
 	if len(v.Running) > 0 && c.Host != nil {
@@ -121,6 +123,14 @@ func (c *checker) checkContainer(p *pod, container *podContainer, image verify.I
 			flush(action)
 		}
 	}
+}
+
+func goModules(l *loader.Loader, command string) map[string]string {
+	found, _ := l.LookPath(command)
+	if entry, err := l.Root.Stat(l.Env.Abs(found)); err == nil && entry.GoIdentity() != nil {
+		return entry.GoIdentity().Modules
+	}
+	return nil
 }
 
 // underMounts doubts a finding that a volume of unknown content could change.

@@ -23,7 +23,7 @@ func TestWebhookThatPrunes(t *testing.T) {
 			answers["/api/v1/namespaces/default/pods"] = answer
 		}
 		findings, _ := check(t, pod("", "initContainers: [{name: s, restartPolicy: Always}]"), manifest.Options{
-			Server: &manifest.Server{Version: kubever.Minor(34)}, DryRun: &manifest.DryRun{Client: Must(kube.New(&rest.Config{Host: APIServer(t, answers).URL}))},
+			Server: &manifest.Server{Version: kubever.Minor(34), Client: Must(kube.New(&rest.Config{Host: APIServer(t, answers).URL}))}, DryRun: true,
 		})
 		Equal(t, Brief(findings, finding.Note), want)
 	}

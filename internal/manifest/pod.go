@@ -24,6 +24,8 @@ type podContainer struct {
 	name   string
 	node   *yaml.Node
 	mounts []*mount
+	// modules holds the Go modules of its command, once its image was read.
+	modules map[string]string
 }
 
 // mount is a volumeMount with its volume.

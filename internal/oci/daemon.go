@@ -3,6 +3,8 @@ package oci
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +15,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kubeneeds/kubeneeds/internal/textfile"
 )
 
 // saveFromDaemon asks the Docker API, which Podman serves too, for the archive
@@ -72,12 +76,28 @@ func dockerConfigDir() string {
 	return cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
 }
 
+// dockerContextHost returns the address in Docker's current context, or "".
+func dockerContextHost() string {
+	read := func(into any, name ...string) {
+		text, _ := textfile.Read(filepath.Join(dockerConfigDir(), filepath.Join(name...)))
+		_ = json.Unmarshal(text, into) // with no context, the usual sockets are tried
+	}
+	var config struct{ CurrentContext string }
+	read(&config, "config.json")
+	var meta struct {
+		Endpoints struct{ Docker struct{ Host string } }
+	}
+	id := sha256.Sum256([]byte(cmp.Or(os.Getenv("DOCKER_CONTEXT"), config.CurrentContext)))
+	read(&meta, "contexts", "meta", hex.EncodeToString(id[:]), "meta.json")
+	return meta.Endpoints.Docker.Host
+}
+
 func daemonHost(podmanOnly bool) (string, error) {
 	runtimeDir := cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
 	host := os.Getenv("CONTAINER_HOST")
 	sockets := []string{runtimeDir + "/podman/podman.sock", "/run/podman/podman.sock"}
 	if !podmanOnly {
-		host = cmp.Or(os.Getenv("DOCKER_HOST"), host)
+		host = cmp.Or(os.Getenv("DOCKER_HOST"), dockerContextHost(), host)
 		desktop := filepath.Join(dockerConfigDir(), "run", "docker.sock")
 		sockets = append([]string{"/var/run/docker.sock", runtimeDir + "/docker.sock", desktop}, sockets...)
 	}

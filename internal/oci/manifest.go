@@ -1,7 +1,6 @@
 package oci
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,10 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
@@ -71,13 +68,6 @@ func (f *imageFinder) find(ref Reference) error {
 	return fmt.Errorf("it holds no Linux image (it has: %s)", listOrNone(held))
 }
 
-func listOrNone(items []string) string {
-	if len(items) == 0 {
-		return "none"
-	}
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(items))), ", ")
-}
-
 func (f *imageFinder) findLocal(selector string) error {
 	var index v1.IndexManifest
 	indexErr := f.readFile("index.json", &index)
@@ -99,42 +89,6 @@ func (f *imageFinder) findLocal(selector string) error {
 		names[i] = []string{entry.Annotations[imageNameAnnotation], entry.Annotations[refNameAnnotation]}
 	}
 	return selectImages(names, selector, func(i int, label string) error { return f.visit(index.Manifests[i], label) })
-}
-
-// selectImages calls visit for each entry that selector picks; "" picks all.
-// The label tells the entries apart, if there are several names.
-func selectImages(names [][]string, selector string, visit func(i int, label string) error) error {
-	var all []string
-	var picked []int
-	labels, distinct := make([]string, len(names)), map[string]bool{}
-	for i := range names {
-		names[i] = slices.DeleteFunc(names[i], func(n string) bool { return n == "" })
-		all = append(all, names[i]...)
-		if selector == "" || selector == "@"+strconv.Itoa(i) || slices.ContainsFunc(names[i], func(n string) bool { return sameName(n, selector) }) {
-			if picked = append(picked, i); len(names[i]) > 0 {
-				labels[i] = names[i][0]
-			}
-			distinct[labels[i]] = true
-		}
-	}
-	if len(picked) == 0 {
-		return fmt.Errorf("it holds no image named %q (it has: %s)", selector, listOrNone(all))
-	}
-	for _, i := range picked {
-		if len(distinct) == 1 {
-			labels[i] = ""
-		}
-		if err := visit(i, labels[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func sameName(a, b string) bool {
-	x, errX := name.ParseReference(a)
-	y, errY := name.ParseReference(b)
-	return a == b || errX == nil && errY == nil && x.Name() == y.Name()
 }
 
 // visit follows one entry of an index. One with a platform may be absent, since
@@ -287,12 +241,4 @@ func (f *imageFinder) readBlob(kind string, entry v1.Descriptor, into any) ([]by
 		return nil, fmt.Errorf("%s %s: %w", kind, entry.Digest, err)
 	}
 	return raw, nil
-}
-
-func checkBytes(raw []byte, want v1.Descriptor) error {
-	d := newDigester(bytes.NewReader(raw), want.Digest.Algorithm)
-	if _, err := io.Copy(io.Discard, d); err != nil {
-		return err
-	}
-	return d.check(want)
 }

@@ -62,13 +62,17 @@ func (p *page) table(t Table) {
 			cells[i] = wrap(cell, widths[i])
 			height = max(height, len(cells[i]))
 		}
+		look := plain
+		if n == 0 {
+			look = dim
+		}
 		for line := range height {
 			var text strings.Builder
 			for i, cell := range cells {
 				part := append(cell, make([]string, height)...)[line]
 				text.WriteString(part + strings.Repeat(" ", max(1, widths[i]+gutter-utf8.RuneCountInString(part))))
 			}
-			p.WriteString(p.paint(map[bool]style{true: dim}[n == 0], strings.TrimRight(text.String(), " ")) + "\n")
+			p.WriteString(p.paint(look, strings.TrimRight(text.String(), " ")) + "\n")
 		}
 	}
 }

@@ -61,7 +61,11 @@ func (p *page) cause(c cause, reach string) {
 		p.item(4, dim, "at     ", plain, f.Subject)
 	}
 	if others := c.subjects()[1:]; len(others) > 0 {
-		p.item(4, dim, "also   ", plain, abridge(others, map[bool]int{true: len(others), false: 8}[p.Verbose]))
+		shown := 8
+		if p.Verbose {
+			shown = len(others)
+		}
+		p.item(4, dim, "also   ", plain, abridge(others, shown))
 	}
 	label := "why    "
 	for _, line := range f.Evidence {

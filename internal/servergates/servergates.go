@@ -2,20 +2,14 @@
 package servergates
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"net"
-	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubeneeds/kubeneeds/internal/history"
@@ -47,18 +41,6 @@ type State struct {
 	Servers []*Server
 	// Remarks says what could not be asked.
 	Remarks []string
-}
-
-// Server is one API server.
-type Server struct {
-	GitVersion string
-	// Binary is its own version, and Emulated the one that it behaves as.
-	Binary, Emulated kubever.Version
-
-	client *kube.Client
-	// learnt holds what was observed; listsAll is set if that came from metrics.
-	learnt   map[string]Gate
-	listsAll bool
 }
 
 // Discover asks each API server that can be reached. probed limits the dry runs.
@@ -107,99 +89,17 @@ func peerAddresses(ctx context.Context, client *kube.Client) []string {
 	return addresses[:min(len(addresses), mostServers)]
 }
 
-func ask(ctx context.Context, client *kube.Client, probed []string) (*Server, error) {
-	version, err := kube.Get[kube.Version](ctx, client, "/version")
-	if err != nil {
-		return nil, err
-	}
-	s := &Server{GitVersion: version.GitVersion, client: client, learnt: map[string]Gate{}}
-	if s.Binary, err = kubever.Parse(version.GitVersion); err != nil {
-		return nil, fmt.Errorf("the server's version: %w", err)
-	}
-	s.Emulated = kubever.Minor(s.Binary.Minor)
-	if minor, err := strconv.Atoi(strings.TrimSuffix(version.EmulationMinor, "+")); err == nil {
-		s.Emulated.Minor = minor
-	}
-	body, err := client.Do(ctx, kube.Request{Method: http.MethodGet, Path: "/metrics"})
-	if code := kube.Code(err); err != nil && (code == 0 || code == http.StatusUnauthorized) {
-		return nil, err
-	}
-	if s.readMetrics(body); s.listsAll {
-		if version.EmulationMinor == "" {
-			s.inferEmulation()
-		}
-		return s, nil
-	}
-	return s, s.probe(ctx, probed)
-}
-
-func (s *Server) readMetrics(body []byte) {
-	const metric = "kubernetes_feature_enabled"
-	var series bytes.Buffer
-	for line := range bytes.Lines(body) {
-		if bytes.HasPrefix(line, []byte(metric+"{")) {
-			series.Write(append(bytes.TrimSpace(line), '\n'))
-		}
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, _ := parser.TextToMetricFamilies(&series) // what does not parse counts as absent
-	for _, sample := range families[metric].GetMetric() {
-		gate := Gate{Enabled: new(sample.GetUntyped().GetValue() == 1), Stage: "ga", Source: Metrics}
-		for _, label := range sample.GetLabel() {
-			if label.GetName() == "name" {
-				gate.Name = label.GetValue()
-			} else if label.GetName() == "stage" && label.GetValue() != "" {
-				gate.Stage = strings.ToLower(label.GetValue())
-			}
-		}
-		if s.listsAll = true; gate.Name != "AllAlpha" && gate.Name != "AllBeta" && gate.Stage != "pre-alpha" {
-			s.learnt[gate.Name] = gate
-		}
-	}
-}
-
-// inferEmulation tells by the gates' stages whether 1.32, whose /version does
-// not say, emulates 1.31.
-func (s *Server) inferEmulation() {
-	agreement := func(v kubever.Version) (n int) {
-		for name, gate := range s.learnt {
-			if history.At(name, v).Stage == gate.Stage {
-				n++
-			}
-		}
-		return n
-	}
-	if older := kubever.Minor(31); s.Binary.Minor == 32 && agreement(older) > agreement(s.Emulated) {
-		s.Emulated = older
-	}
-}
-
-func (s *Server) gate(name string) Gate {
-	if gate, ok := s.learnt[name]; ok {
-		return gate
-	}
-	status := history.At(name, s.Emulated)
-	// A binary cannot emulate a gate that it no longer has.
-	if own := history.At(name, s.Binary); own.Stage == "removed" {
-		status = own
-	}
-	switch _, remark := history.Nearest(s.Emulated); {
-	case !status.Known:
-		return Gate{Name: name}
-	case status.Exists && !status.Locked || remark != "":
-		return Gate{name, &status.Default, status.Stage, Assumed}
-	}
-	return Gate{name, &status.Default, status.Stage, Version}
-}
-
 // Gate returns the most restrictive state that any server has.
 func (s *State) Gate(name string) Gate {
 	name = history.Spelling(name)
 	rank := func(g Gate) int {
-		if g.Enabled == nil {
+		switch {
+		case g.Enabled == nil:
 			return 1
+		case *g.Enabled:
+			return 2
 		}
-		return map[bool]int{true: 2}[*g.Enabled]
+		return 0
 	}
 	var gates []Gate
 	for _, server := range s.Servers {
@@ -220,10 +120,10 @@ func (s *State) Names() []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// FieldSettings returns the known states of the gates behind API fields.
-func (s *State) FieldSettings() map[string]bool {
+// Settings returns the state of each gate for which it is known.
+func (s *State) Settings() map[string]bool {
 	settings := map[string]bool{}
-	for _, name := range FieldGates() {
+	for _, name := range history.Gates() {
 		if gate := s.Gate(name); gate.Enabled != nil {
 			settings[name] = *gate.Enabled
 		}

@@ -115,9 +115,13 @@ func (r result) gauges() []*render.Gauge {
 			expiry.Add(float64(c.Expires.Unix()), "in_namespace", key[0], "in_pod", key[1], "in_container", key[2], "path", key[3])
 		}
 	}
+	var failed float64
+	if r.err != nil {
+		failed = 1
+	}
 	return []*render.Gauge{
 		expiry,
 		render.NewGauge("last_success_timestamp_seconds", "When the last good scan ended.").Add(float64(r.at.Unix())),
-		render.NewGauge("last_scan_failed", "1 if the latest scan failed, so that the other metrics are older.").Add(map[bool]float64{true: 1}[r.err != nil]),
+		render.NewGauge("last_scan_failed", "1 if the latest scan failed, so that the other metrics are older.").Add(failed),
 	}
 }

@@ -1,0 +1,78 @@
+package manifest
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/history"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
+	"github.com/kubeneeds/kubeneeds/internal/verify"
+)
+
+// coreComponent matches the programs whose gates are Kubernetes' own.
+var coreComponent = regexp.MustCompile(`^(kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|kubelet)(-amd64|-arm64)?$`)
+
+// ImageVersion returns the Kubernetes version in an image's tag, or zero.
+func ImageVersion(image string) kubever.Version {
+	image, _, _ = strings.Cut(image, "@")
+	tag := image[strings.LastIndexByte(image, ':')+1:]
+	version, _ := kubever.ParseKubernetes(tag)
+	// A Go pseudo-version names the release before it, and a low minor is the vendor's own.
+	if isPseudo, _ := regexp.MatchString(`[-.]\d{14}-`, tag); isPseudo || version.Minor < 16 {
+		return kubever.Version{}
+	}
+	return version
+}
+
+func (c *checker) checkConfiguredGates(o *Object, p *pod) {
+	var target kubever.Version
+	if c.Server != nil {
+		target = c.Server.Version
+	}
+	if gates := child(o.Node, "featureGates"); gates != nil && (o.Kind == "KubeletConfiguration" || o.Kind == "KubeProxyConfiguration") {
+		var settings map[string]bool
+		if gates.Decode(&settings) == nil {
+			c.checkSettings(o, gates, settings, target)
+		}
+	}
+	if p == nil {
+		return
+	}
+	for _, container := range p.containers {
+		words := strings.Fields(strings.Join(container.commandLine(), " "))
+		name, _, _ := strings.Cut(path.Base(text(container.node, "image")), ":")
+		if !slices.ContainsFunc(append(slices.Clip(words), name), func(word string) bool { return coreComponent.MatchString(path.Base(word)) && word[0] != '-' }) {
+			continue
+		}
+		version := cmp.Or(ImageVersion(text(container.node, "image")), target)
+		if c.Server != nil && c.Server.Upgrading {
+			version = target
+		}
+		for i := range words {
+			if value, ok := verify.FlagValue(words[i:min(i+2, len(words))], "--feature-gates"); ok && strings.HasPrefix(words[i], "--feature-gates") {
+				settings, _ := history.ParseSettings(strings.Trim(value, `"'`))
+				c.checkSettings(o, cmp.Or(child(container.node, "args"), child(container.node, "command")), settings, version)
+			}
+		}
+	}
+}
+
+func (c *checker) checkSettings(o *Object, at *yaml.Node, settings map[string]bool, version kubever.Version) {
+	for _, gate := range slices.Sorted(maps.Keys(settings)) {
+		if problem := history.Problem(gate, settings[gate], version); problem != "" && !version.IsZero() {
+			if i := slices.IndexFunc(at.Content, func(n *yaml.Node) bool { return strings.Contains(n.Value, gate) }); i >= 0 {
+				at = at.Content[i]
+			}
+			c.add(o, at, finding.Finding{
+				Rule: finding.InvalidGate, Severity: finding.Error, Missing: gate, Message: problem + "; the component will not start", Fix: "remove " + gate + " from the feature gates",
+			})
+		}
+	}
+}
