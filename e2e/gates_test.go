@@ -160,6 +160,8 @@ func (l *lab) checkIncident(t *testing.T) {
 	Contains(t, refusal.stderr, "PodHostIPs")
 	l.shell(t, "kubeneeds manifest --live --fix "+file+" && kubectl apply -f "+file+" && kubeneeds manifest --live --fail-on unknown "+file)
 	Equal(t, l.shell(t, "kubeneeds gates --kube-version 1.29 --as-flag --kubeconfig dev.conf"), "--feature-gates=PodHostIPs=false")
+	l.shell(t, "kubectl delete clusterrolebinding writer")
+	l.await(t, "kubeneeds gates --kube-version 1.29 --as-flag --kubeconfig dev.conf 2>&1 | grep 'assumed to be at their defaults'")
 	// A real component of that version accepts the flag.
 	Contains(t, l.run(t, kubernetesBinary("1.31.4", "kube-controller-manager")+" $(kubeneeds gates --kube-version 1.31 --as-flag) --kubeconfig /none").stderr, "/none")
 

@@ -15,10 +15,11 @@ kind: DaemonSet
 metadata: {name: kubeneeds}
 spec:
   selector:
-    matchLabels: {app.kubernetes.io/name: kubeneeds}
+    # By name alone it would adopt, and delete, the pods of "cluster --nodes".
+    matchLabels: {app.kubernetes.io/name: kubeneeds, app.kubernetes.io/component: watch}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: kubeneeds}
+      labels: {app.kubernetes.io/name: kubeneeds, app.kubernetes.io/component: watch}
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9747"

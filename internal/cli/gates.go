@@ -78,6 +78,9 @@ with this server.`,
 func newGateTable(state *servergates.State, names []string, built kubever.Version) gateTable {
 	compared := cmp.Or(built, state.Version)
 	t := gateTable{SchemaVersion: 1, ServerVersion: state.Servers[0].GitVersion, DefaultsOf: compared.Series(), Gates: []gateRow{}, Remarks: state.Remarks}
+	if slices.ContainsFunc(servergates.FieldGates(), func(name string) bool { return state.Gate(name).Source == servergates.Assumed }) {
+		t.Remarks = append(t.Remarks, "Gates that no dry run could settle are assumed to be at their defaults, and may really differ.")
+	}
 	if _, remark := history.Nearest(compared); remark != "" {
 		t.Remarks = append(t.Remarks, remark+".")
 	}
@@ -100,6 +103,9 @@ func newGateTable(state *servergates.State, names []string, built kubever.Versio
 }
 
 func (t gateTable) writeFlag(cmd *cobra.Command) error {
+	for _, remark := range t.Remarks {
+		say(cmd, "%s", remark)
+	}
 	var settings []string
 	for _, row := range t.Gates {
 		if row.differs() && row.settable {

@@ -106,6 +106,8 @@ func (f *manifestFlags) options(ctx context.Context) (o manifest.Options, facts 
 		return o, nil, err
 	case f.live && (f.version != "" || len(f.gates) > 0):
 		return o, nil, errors.New("--live asks the server, so it does not go with --kube-version or --feature-gates")
+	case !f.live && (f.cluster.file != "" || f.cluster.overrides.CurrentContext != ""):
+		return o, nil, errors.New("--kubeconfig and --context need --live; without it no server is asked")
 	case f.host != "" && !f.images:
 		return o, nil, errors.New("--host needs --images")
 	case f.live:

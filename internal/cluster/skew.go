@@ -43,10 +43,7 @@ func (c *checker) checkSkew() {
 	}
 	for _, x := range c.components {
 		if x.version.IsZero() {
-			c.add(finding.Finding{
-				Rule: finding.VersionSkew, Severity: finding.Unknown, Subject: x.name, Evidence: []string{"at " + x.where()},
-				Message: fmt.Sprintf("the version of %s is not known: %q shows no Kubernetes version", x.name, x.tag), Fix: "read it from the binary, with kubeneeds explain",
-			})
+			c.add(x.unknownVersion())
 			continue
 		}
 		behind := kubever.NodeLag(x.version)
@@ -62,6 +59,17 @@ func (c *checker) checkSkew() {
 		if x.name == kubeProxy {
 			c.checkBesideKubelet(x)
 		}
+	}
+}
+
+func (c *component) unknownVersion() finding.Finding {
+	why, fix := fmt.Sprintf("%q shows no Kubernetes version", c.tag), "read it from the binary, with kubeneeds explain"
+	if c.tag == "" {
+		why, fix = "it has reported none", "start it, or delete the Node"
+	}
+	return finding.Finding{
+		Rule: finding.VersionSkew, Severity: finding.Unknown, Subject: c.name, Evidence: []string{"at " + c.where()},
+		Message: fmt.Sprintf("the version of %s is not known: %s", c.name, why), Fix: fix,
 	}
 }
 

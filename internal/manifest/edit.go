@@ -83,7 +83,12 @@ func quoteWidth(node *yaml.Node) int {
 	return 0
 }
 
+var doubleQuoted = regexp.MustCompile(`^(?s)"(\\.|[^"\\])*"`)
+
 func (s source) end(node *yaml.Node) int {
+	if node.Style == yaml.DoubleQuotedStyle {
+		return s.start(node) + len(doubleQuoted.FindString(s.text[s.start(node):]))
+	}
 	if len(node.Content) == 0 {
 		return min(len(s.text), s.start(node)+len(node.Value)+2*quoteWidth(node))
 	}

@@ -86,6 +86,8 @@ func (f fixer) moveMount(m *mount) (edits []edit, obstacle string) {
 	for _, other := range m.container.mounts {
 		sameFiles := other.volume == m.volume || m.hostPath() != nil && path.Dir(other.source()) == path.Dir(m.source())
 		switch {
+		case other != m && other.destination != dir && mounts.Within(dir, other.destination):
+			return nil, "it would hide files of the volume at " + other.destination
 		case other == m || !mounts.Within(other.destination, dir):
 		case other.destination == dir && other.source() != "" && other.source() == path.Dir(m.source()), sameFiles && f.done[other] && path.Dir(other.destination) == dir:
 			if text(other.node, "readOnly") != text(m.node, "readOnly") {
@@ -101,8 +103,7 @@ func (f fixer) moveMount(m *mount) (edits []edit, obstacle string) {
 		if names = slices.DeleteFunc(names, func(other string) bool { return other == name }); len(names) > 0 {
 			return nil, "it would hide " + path.Join(dir, names[0]) + " of the image"
 		}
-	} else if isState := mounts.Within(dir, "/var/lib") || mounts.Within(mounts.Canonical(dir), "/run"); broadDirs.MatchString(mounts.Canonical(dir)) && !looksDedicated(dir) ||
-		!isState && !looksDedicated(dir) && dir != path.Dir(m.source()) {
+	} else if !isLikelyEmpty(dir, m) {
 		return nil, "it may hide the image's files in " + dir + "; --images would tell"
 	}
 	if m.subPath != "" {
@@ -113,7 +114,12 @@ func (f fixer) moveMount(m *mount) (edits []edit, obstacle string) {
 
 var dedicatedDir = regexp.MustCompile(`/(tls|certs?|secrets?|creds|credentials|kubeconfig)$|^/host/`)
 
-// looksDedicated is true for directories that exist only to be mounted over.
-func looksDedicated(dir string) bool {
-	return dedicatedDir.MatchString(dir) && !strings.HasPrefix(dir, "/etc/ssl") && !strings.HasPrefix(dir, "/etc/pki")
+// isLikelyEmpty judges an image's directory by its name: it exists only to be
+// mounted over, is for run-time state, or mirrors the host's.
+func isLikelyEmpty(dir string, m *mount) bool {
+	if dedicatedDir.MatchString(dir) && !strings.HasPrefix(dir, "/etc/ssl") && !strings.HasPrefix(dir, "/etc/pki") {
+		return true
+	}
+	canonical := mounts.Canonical(dir)
+	return !broadDirs.MatchString(canonical) && (mounts.Within(canonical, "/run") || dir == path.Dir(m.source()))
 }

@@ -3,6 +3,8 @@
 package manifest
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -53,7 +55,16 @@ func Load(paths []string, stdin io.Reader) ([]*File, error) {
 			if slices.ContainsFunc(files, func(f *File) bool { return f.Name == name }) {
 				continue
 			}
-			file, err := read(name, stdin)
+			raw, err := read(name, stdin)
+			if err != nil {
+				return nil, err
+			}
+			if name == "-" {
+				name = Stdin
+			} else if name != path && !mentionsKind(raw) {
+				continue // a directory holds other files too, which need not even parse
+			}
+			file, err := Parse(name, raw)
 			if err != nil {
 				return nil, err
 			}
@@ -88,7 +99,12 @@ func expand(path string) ([]string, error) {
 	return names, err
 }
 
-func read(name string, stdin io.Reader) (*File, error) {
+func mentionsKind(raw []byte) bool {
+	text, err := textfile.Decode(raw)
+	return err != nil || bytes.Contains(bytes.ToLower(text), []byte("kind"))
+}
+
+func read(name string, stdin io.Reader) ([]byte, error) {
 	source := stdin
 	if name != "-" {
 		file, err := os.Open(name)
@@ -107,7 +123,7 @@ func read(name string, stdin io.Reader) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return Parse(name, raw)
+	return raw, nil
 }
 
 var templateAction = regexp.MustCompile(`(?m)^[^#\n"']*\{\{`)
@@ -122,7 +138,7 @@ func Parse(name string, raw []byte) (*File, error) {
 	}
 	for i := 0; err == nil && i < len(documents); i++ {
 		if err = checkShape(documents[i]); err == nil {
-			err = file.add(documents[i])
+			err = file.add(documents[i], Object{})
 		}
 	}
 	if at := templateAction.FindIndex(text); err != nil && at != nil {
@@ -135,27 +151,33 @@ func Parse(name string, raw []byte) (*File, error) {
 	return file, nil
 }
 
-func (f *File) add(node *yaml.Node) error {
-	kind, items := text(node, "kind"), child(node, "items")
-	if node.Kind == yaml.SequenceNode {
-		items = node
-	} else if !strings.HasSuffix(kind, "List") {
-		items = nil
-	}
-	if items != nil {
-		for _, item := range items.Content {
-			if err := f.add(item); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if kind == "" {
-		return nil
-	}
+// add takes an object, or those of a list. The items of a PodList, as a server
+// sends it, have their kind and version from the list.
+func (f *File) add(node *yaml.Node, implied Object) error {
 	metadata := child(node, "metadata")
-	o := &Object{APIVersion: text(node, "apiVersion"), Kind: kind, Namespace: text(metadata, "namespace"), Name: text(metadata, "name"), Node: node, File: f}
-	f.Objects = append(f.Objects, o)
-	_, err := o.pod()
-	return err
+	o := &Object{
+		APIVersion: cmp.Or(text(node, "apiVersion"), implied.APIVersion), Kind: cmp.Or(strings.TrimSpace(text(node, "kind")), implied.Kind),
+		Namespace: text(metadata, "namespace"), Name: text(metadata, "name"), Node: node, File: f,
+	}
+	members, itemKind := items(node, "items"), listKind.FindStringSubmatch(o.Kind)
+	switch {
+	case node.Kind == yaml.SequenceNode:
+		members = node.Content
+	case itemKind != nil && child(node, "items") != nil:
+		implied = Object{APIVersion: o.APIVersion, Kind: itemKind[1]}
+	case o.Kind == "":
+		return nil
+	default:
+		f.Objects = append(f.Objects, o)
+		_, err := o.pod()
+		return err
+	}
+	for _, member := range members {
+		if err := f.add(member, implied); err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+var listKind = regexp.MustCompile(`(?i)^(.*)list$`)

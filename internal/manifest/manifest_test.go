@@ -45,9 +45,9 @@ spec:
       containers:
       - name: c
         volumeMounts:
-        - {name: crt, mountPath: "/var/lib/p/tls.crt"}
+        - {name: crt, mountPath: "/run/p/tls.crt"}
         - name: key # goes
-          mountPath: /var/lib/p/tls.key
+          mountPath: /run/p/tls.key
         - subPath: token
           name: secret
           mountPath: '/run/secrets/app/token' # stays
@@ -60,7 +60,7 @@ spec:
 
 func TestFixKeepsTheFileAsItWasSaved(t *testing.T) {
 	want := AsSaved(strings.NewReplacer(
-		"/p/tls.crt\"", "/p\"", "        - name: key # goes\n          mountPath: /var/lib/p/tls.key\n", "", "subPath: token\n          ", "",
+		"/p/tls.crt\"", "/p\"", "        - name: key # goes\n          mountPath: /run/p/tls.key\n", "", "subPath: token\n          ", "",
 		"app/token", "app", "/p/tls.crt, type: File", "/p, type: Directory", "/srv/p/tls.key", "/srv/p").Replace(proxy))
 	for form, text := range AsSaved(proxy) {
 		findings, fixed := check(t, text, manifest.Options{})
@@ -69,12 +69,30 @@ func TestFixKeepsTheFileAsItWasSaved(t *testing.T) {
 		findings, _ = check(t, fixed, manifest.Options{})
 		Equal(t, findings, nil)
 	}
-	const json = `{"kind": "List", "items": [{"kind": "Pod", "spec": {"containers": [{"volumeMounts": [{"name": "v", "mountPath": "/tls/a.crt", "subPath": "a.crt"}]}], "volumes": [{"name": "v", "projected": {}}]}}]}`
+	const json = `{"kind": "List", "items": [{"kind": "Pod", "spec": {"containers": [{"volumeMounts": [{"name": "v", "mountPath": "\/tls\/a.crt", "subPath": "a.crt"}]}], "volumes": [{"name": "v", "projected": {}}]}}]}`
 	_, fixed := check(t, json, manifest.Options{})
-	Equal(t, fixed, strings.Replace(json, `/a.crt", "subPath": "a.crt"`, `"`, 1))
+	Equal(t, fixed, strings.Replace(json, `\/tls\/a.crt", "subPath": "a.crt"`, `/tls"`, 1))
+}
+
+func TestWhatCountsAsAnObject(t *testing.T) {
+	files := Must(manifest.Load([]string{Tree{
+		"served.json":   Text(`{"apiVersion": "v1", "kind": "PodList", "items": [{"metadata": {"name": "a"}}]}`),
+		"shouted.yaml":  Text(`{kind: "LIST ", items: [{kind: Service, metadata: {name: b}}, {other: c}]}`),
+		"tsconfig.json": Text("// no manifest\n{\"a\": 1}"),
+	}.TempDir(t)}, nil))
+	var objects []string
+	for _, file := range files {
+		for _, o := range file.Objects {
+			objects = append(objects, o.APIVersion+" "+o.String())
+		}
+	}
+	Equal(t, objects, []string{"v1 Pod a", " Service b"})
 }
 
 var judged = map[string]struct{ rules, fix string }{
+	mounting("mountPath: /var/lib/app/tls.crt, subPath: tls.crt", "secret: {secretName: s}"): {"warning subpath-mount", "may hide the image's files"},
+	pod("volumeMounts: [{name: a, mountPath: /data/tls/a.key, subPath: a.key}, {name: b, mountPath: /data}]",
+		"volumes: [{name: a, secret: {}}, {name: b, persistentVolumeClaim: {}}]"): {"warning subpath-mount", "files of the volume at /data"},
 	mounting("mountPath: /run/c.sock", "hostPath: {path: /var/run/docker.sock}"):                                                     {"warning single-file-mount", "expose too much"},
 	mounting("mountPath: /etc/kubernetes/admin.conf", "hostPath: {path: /etc/kubernetes/admin.conf}"):                                {"warning single-file-mount", "expose too much"},
 	mounting("mountPath: /etc/nginx/tls.key, subPath: tls.key", "secret: {secretName: s}"):                                           {"warning subpath-mount", "may hide the image's files"},

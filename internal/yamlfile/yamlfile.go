@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,9 @@ import (
 
 // Documents returns the top node of each document in text that is not empty.
 func Documents(text []byte) ([]*yaml.Node, error) {
+	if documents, ok := jsonDocuments(text); ok {
+		return documents, nil
+	}
 	var documents []*yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
@@ -77,9 +81,13 @@ func CheckSchemaVersion(document *yaml.Node, supported int) error {
 	return nil
 }
 
+var jsonComment = regexp.MustCompile(`\n\s*/[/*]`)
+
 // hint names what pasting and editors put into a file that does not parse.
 func hint(text []byte) string {
 	switch lines := "\n" + string(text); {
+	case jsonComment.MatchString(lines):
+		return " (JSON has no comments)"
 	case strings.Contains(lines, "\n\t") || strings.Contains(lines, " \t"):
 		return " (YAML is indented with spaces, not tabs)"
 	case strings.Contains(lines, "\u00a0"):
