@@ -42,6 +42,8 @@ glibc() {
   install -D /lib/x86_64-linux-gnu/libc.so.6 usr/lib/x86_64-linux-gnu/libc.so.6
 }
 with_env() { install -D /usr/bin/env usr/bin/env; }
+with_sh() { install -D /bin/dash bin/sh; }
+text() { echo "$2" | put "$1" && chmod 755 "$1"; } # FILE LINE: a script without a #! line
 foreign() { cp -L "$(find "$CACHE/roots/$1" -name libzstd.so.1)" "$2"; }
 
 base() {

@@ -26,6 +26,8 @@ type cacheEntry struct {
 	flags  uint32
 	path   string
 	hwcaps string
+	// legacyBits mark a copy in a subdirectory of the scheme before glibc-hwcaps.
+	legacyBits uint64
 }
 
 type cacheKey struct {
@@ -86,7 +88,7 @@ func parseCache(content string, order binary.ByteOrder) *libraryCache {
 		end := headerSize + entrySize*file.number(12)
 		if ok = cache.readNew(file.from((end+7)&^7)) || cache.readNew(file.from(end)); !ok && end <= uint64(len(content)) {
 			for at := uint64(headerSize); at < end; at += entrySize {
-				cache.add(file.from(at), file.from(end), "")
+				cache.add(file.from(at), file.from(end), cacheEntry{})
 			}
 			ok = true
 		}
@@ -105,22 +107,20 @@ func (c *libraryCache) readNew(file cacheFile) bool {
 		return false
 	}
 	for at := uint64(headerSize); at < end; at += entrySize {
-		// Entries with legacy hardware bits suit some CPUs only, and are left out.
-		switch bits := file.order.Uint64([]byte(file.content[at+16 : at+24])); {
-		case bits == 0:
-			c.add(file.from(at), file, "")
-		case bits>>32<<32&^isaLevelBits == namedHWCaps:
-			if level := hwcapsName(file, uint64(uint32(bits))); level != "" {
-				c.add(file.from(at), file, level)
-			}
+		if bits := file.order.Uint64([]byte(file.content[at+16 : at+24])); bits>>32<<32&^isaLevelBits != namedHWCaps {
+			c.add(file.from(at), file, cacheEntry{legacyBits: bits})
+		} else if level := hwcapsName(file, uint64(uint32(bits))); level != "" {
+			c.add(file.from(at), file, cacheEntry{hwcaps: level})
 		}
 	}
 	return true
 }
 
-func (c *libraryCache) add(entry, texts cacheFile, hwcaps string) {
-	name := texts.text(entry.number(4))
-	c.entries[name] = append(c.entries[name], cacheEntry{uint32(entry.number(0)), texts.text(entry.number(8)), hwcaps})
+// add completes an entry with the fields that both formats share.
+func (c *libraryCache) add(record, texts cacheFile, entry cacheEntry) {
+	name := texts.text(record.number(4))
+	entry.flags, entry.path = uint32(record.number(0)), texts.text(record.number(8))
+	c.entries[name] = append(c.entries[name], entry)
 }
 
 // hwcapsName looks an index up in the extension that names glibc-hwcaps levels.
@@ -139,10 +139,10 @@ func hwcapsName(file cacheFile, index uint64) string {
 }
 
 // lookUp returns the one entry that the loader tries.
-func (c *libraryCache) lookUp(name string, flags []uint32, hwcaps []string) (cacheEntry, bool) {
+func (c *libraryCache) lookUp(name string, flags []uint32, hwcaps []string, legacyBits uint64) (cacheEntry, bool) {
 	for _, level := range append(slices.Clip(hwcaps), "") {
 		for _, entry := range c.entries[name] {
-			if entry.hwcaps == level && slices.Contains(flags, entry.flags) {
+			if entry.hwcaps == level && entry.legacyBits&^legacyBits == 0 && slices.Contains(flags, entry.flags) {
 				return entry, true
 			}
 		}

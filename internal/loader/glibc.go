@@ -2,7 +2,6 @@ package loader
 
 import (
 	"debug/elf"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -16,7 +15,15 @@ type glibc struct{ *process }
 
 func (g glibc) settings() *program.Libc { return g.loader.ELF.Libc }
 
-func (g glibc) loaded(name string) *Object {
+func (g glibc) loaded(name string, by *Object) *Object {
+	// With a token in it, one name can mean another file to each library.
+	if expanded, _ := g.expand(name, by); expanded != name {
+		return nil
+	}
+	return g.named(name)
+}
+
+func (g glibc) named(name string) *Object {
 	for _, o := range g.objects {
 		if o.ELF.Soname == name || o != g.main && (o.Name == name || o.Path == name || slices.Contains(o.aliases, name)) {
 			return o
@@ -26,7 +33,8 @@ func (g glibc) loaded(name string) *Object {
 }
 
 func (g glibc) preloads() []string {
-	names := strings.FieldsFunc(g.getenv("LD_PRELOAD"), func(c rune) bool { return c == ' ' || c == ':' })
+	names := strings.FieldsFunc(g.Env.Get("LD_PRELOAD"), func(c rune) bool { return c == ' ' || c == ':' })
+	names = slices.DeleteFunc(names, func(name string) bool { return g.secure && strings.Contains(name, "/") })
 	list, _ := g.readConfig("/etc/ld.so.preload")
 	for line := range strings.Lines(list) {
 		line, _, _ = strings.Cut(line, "#")
@@ -37,7 +45,9 @@ func (g glibc) preloads() []string {
 
 func (g glibc) search(s *search) {
 	if strings.Contains(s.name, "/") {
-		if name, ok := g.expand(s.name, s.by); ok {
+		if name, ok := g.expand(s.name, s.by); name != s.name && g.secure && !s.isPreload {
+			s.remark("a program that is setuid or has file capabilities may not need a library by $ORIGIN, $LIB or $PLATFORM")
+		} else if ok {
 			s.try(name, "its path")
 		}
 		return
@@ -107,12 +117,12 @@ func (g glibc) searchDirs(s *search, dirs []string, label string) bool {
 
 func (g glibc) searchCache(s *search) bool {
 	file := g.settings().ConfigFile
-	if file == "" {
+	if file == "" || s.isGuardedPreload() {
 		return false
 	}
 	cache := g.libraryCache(file, g.main.ELF.Target)
 	s.lookedIn(file + cache.state)
-	entry, ok := cache.lookUp(s.name, cacheFlags(g.loader.ELF), g.hwcaps())
+	entry, ok := cache.lookUp(s.name, cacheFlags(g.loader.ELF), g.hwcaps(), g.legacyBits())
 	if !ok || s.by.ELF.NoDefaultLib && g.inDefaultDir(entry.path) {
 		return false
 	}
@@ -126,43 +136,6 @@ func (g glibc) searchCache(s *search) bool {
 
 func (g glibc) inDefaultDir(name string) bool {
 	return slices.ContainsFunc(g.settings().DefaultDirs, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
-}
-
-// hwcapsLevels are the glibc-hwcaps subdirectories, newest CPU first.
-var hwcapsLevels = map[elf.Machine][]string{
-	elf.EM_X86_64: {"x86-64-v4", "x86-64-v3", "x86-64-v2"},
-	elf.EM_PPC64:  {"power10", "power9"},
-	elf.EM_S390:   {"z16", "z15", "z14", "z13"},
-}
-
-// hwcaps returns the levels that the modelled CPU reaches. They came with
-// glibc 2.33, as did the loader's release string.
-func (g glibc) hwcaps() []string {
-	if g.settings().Release == "" {
-		return nil
-	}
-	levels := hwcapsLevels[g.main.ELF.Target.Machine]
-	return levels[min(g.olderBy, len(levels)):]
-}
-
-func (g glibc) usedHWCaps(level string) {
-	levels := g.hwcaps()
-	if level != "" && (g.result.hwcaps == "" || slices.Index(levels, level) < slices.Index(levels, g.result.hwcaps)) {
-		g.result.hwcaps = level
-	}
-}
-
-// legacySubdirs returns the subdirectories that glibc searched, on every CPU,
-// before 2.37.
-func (g glibc) legacySubdirs() []string {
-	var minor int
-	if _, err := fmt.Sscanf(g.settings().Release, "2.%d", &minor); err == nil && minor >= 37 {
-		return nil
-	}
-	if g.main.ELF.Target.Machine == elf.EM_X86_64 {
-		return []string{"tls/x86_64", "tls", "x86_64"}
-	}
-	return []string{"tls"}
 }
 
 // platforms is the usual value of $PLATFORM, where it does not vary by CPU.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
@@ -17,19 +16,14 @@ import (
 	"github.com/kubeneeds/kubeneeds/internal/shellword"
 )
 
-const (
-	// maxScriptDepth is how many #! lines one execve follows.
-	maxScriptDepth = 5
-	// maxSteps ends a circle of scripts that start each other through env.
-	maxSteps = 32
-)
-
 // execution is one attempt to start a program.
 type execution struct {
 	*Loader
 	result  *Result
 	plugins []string
 	olderBy int
+	// kernelOnly ends the attempt where execve would have succeeded.
+	kernelOnly bool
 }
 
 func (x execution) fail(rule finding.Rule, chain []string, fix, format string, args ...any) {
@@ -56,7 +50,16 @@ func (x execution) exec(name string, chain []string, depth int) {
 
 func (x execution) execStep(step Step, chain []string, depth int) {
 	x.result.Steps = append(x.result.Steps, step)
-	it := pronoun(step.Name, chain)
+	it, shell := pronoun(step.Name, chain), x.Env.Shell
+	if shell != "" {
+		env := x.Env
+		env.Shell = ""
+		x.Loader = x.In(env)
+		if (step.Info.Format == program.Text || step.Info.Format == program.MarkedScript) && x.Root.Exists(shell) && env.User.CanRead(step.Entry.File) {
+			x.exec(shell, append(slices.Clip(chain), shell), 0)
+			return
+		}
+	}
 	switch step.Info.Format {
 	case program.Binary:
 		x.execBinary(step, chain)
@@ -155,40 +158,6 @@ func describeLinks(links []rootfs.Entry) []string {
 	return lines
 }
 
-func (x execution) execScript(script Step, chain []string, depth int) {
-	shebang, it := script.Info.Shebang, pronoun(script.Name, chain)
-	toUnix := shellword.Join("sed", "-i", `s/\r$//`, script.Entry.Path)
-	switch {
-	case shebang.Interpreter == "":
-		x.fail(finding.InvalidShebang, chain, "name an interpreter in the first 255 bytes of "+script.Entry.Path,
-			"%s has a #! line that is empty or too long", it)
-	case depth >= maxScriptDepth || len(x.result.Steps) > maxSteps:
-		x.fail(finding.InvalidShebang, chain, "name a binary in the #! line of "+script.Entry.Path, "scripts name scripts as interpreters too many times")
-	case x.brokenByCarriageReturn(shebang):
-		line := strings.TrimSuffix("#!"+shebang.Interpreter+" "+shebang.Argument, " ")
-		x.fail(finding.InvalidShebang, chain, toUnix, "%s has Windows line ends, so its #! line reads %s", it, strconv.Quote(line))
-	case !x.Env.User.CanRead(script.Entry.File):
-		x.fail(finding.NotExecutable, chain, shellword.Join("chmod", "a+rx", script.Entry.Path), "%s is a script that user %d may not read (%s)",
-			it, x.Env.User.UID, ownership(script.Entry.File))
-	default:
-		chain = append(slices.Clip(chain), shebang.Interpreter)
-		x.exec(x.Env.Abs(shebang.Interpreter), chain, depth+1)
-		if path.Base(shebang.Interpreter) == "env" && !x.result.Fatal() && !x.result.Has(Unseen) {
-			x.execEnv(script, chain)
-		}
-	}
-}
-
-// brokenByCarriageReturn allows for interpreters that, like perl and python,
-// put up with one at the end of their options.
-func (x execution) brokenByCarriageReturn(s *program.Shebang) bool {
-	if strings.HasSuffix(s.Interpreter, "\r") {
-		return !x.Root.Exists(x.Env.Abs(s.Interpreter))
-	}
-	viaEnv := path.Base(s.Interpreter) == "env" && !strings.HasPrefix(s.Argument, "-")
-	return strings.HasSuffix(s.Argument, "\r") && (viaEnv || program.IsShell(s.Interpreter))
-}
-
 // compatible lists the 32-bit machines that a 64-bit kernel can run, and what
 // to expect of one: nearly all x86 machines can, and many Arm servers cannot.
 var compatible = map[[2]elf.Machine]bool{
@@ -239,6 +208,7 @@ func (x execution) execLoader(main *Object, chain []string) {
 		x.fail(finding.InvalidProgram, loaderChain, "", "its loader %s is damaged: %s", name, loader.Damage)
 	case loader.Target != main.ELF.Target:
 		x.fail(finding.WrongArchitecture, loaderChain, "", "its loader %s is built for %s, not %s", name, loader.Target, main.ELF.Target)
+	case x.kernelOnly:
 	case loader.Libc == nil || loader.Libc.Kind == program.GlibcLibrary:
 		x.result.add(Fault{
 			Rule: finding.NotInspected, Effect: Unseen, Chain: loaderChain, Fix: "run the program once to be sure",

@@ -4,71 +4,12 @@
 package loader
 
 import (
-	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/internal/program"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
 )
-
-// DefaultPath is the PATH of a process that is given none.
-const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-// Env is what a process brings to a root.
-type Env struct {
-	// Target is the machine. The zero value accepts programs for any.
-	Target program.Target
-	User   rootfs.User
-	// Vars holds NAME=VALUE pairs; the last of a name wins.
-	Vars []string
-	// Dir is the working directory; "" means "/".
-	Dir string
-	// Interpreter, if set, is the dynamic loader that is started in place of
-	// the one that a program names.
-	Interpreter string
-	// Where ends sentences such as "x is not ...", for example "in the image".
-	Where string
-}
-
-// Get returns the value of a variable, or "".
-func (e Env) Get(name string) string {
-	for _, pair := range slices.Backward(e.Vars) {
-		if key, value, _ := strings.Cut(pair, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
-
-// With returns the environment with more NAME=VALUE pairs.
-func (e Env) With(pairs ...string) Env {
-	e.Vars = slices.Concat(e.Vars, pairs)
-	return e
-}
-
-// Path returns the directories on PATH, made absolute.
-func (e Env) Path() []string {
-	dirs := strings.Split(cmp.Or(e.Get("PATH"), DefaultPath), ":")
-	for i, dir := range dirs {
-		dirs[i] = e.Abs(dir)
-	}
-	return dirs
-}
-
-// Abs makes name absolute. It does not clean it: ".." after a link is not lexical.
-func (e Env) Abs(name string) string {
-	switch {
-	case path.IsAbs(name):
-		return name
-	case name == "":
-		return path.Join("/", e.Dir)
-	}
-	return join(path.Join("/", e.Dir), name)
-}
-
-func join(dir, name string) string { return strings.TrimRight(dir, "/") + "/" + name }
 
 // Loader starts programs in one root, on paper. It is not safe for concurrent use.
 type Loader struct {
@@ -125,7 +66,7 @@ func (l *Loader) LookPath(name string) (string, bool) {
 }
 
 // Start returns what would happen if the program at name were executed, and
-// then opened each of plugins with dlopen. Where the outcome depends on the
+// then opened each of plugins with dlopen and RTLD_NOW. Where the outcome depends on the
 // CPU, faults that the newest CPUs escape have the effect [OnOlderCPUs].
 func (l *Loader) Start(name string, plugins ...string) *Result {
 	newest := l.attempt(name, plugins, 0)
@@ -173,6 +114,20 @@ func (l *Loader) LibraryDirs(result *Result) []string {
 		list = muslDefaultPath
 	}
 	return splitMuslPath(list)
+}
+
+// IsBusyBox reports whether a file is BusyBox, under any of its names.
+func (l *Loader) IsBusyBox(file rootfs.Entry) bool {
+	if file.ELF() == nil {
+		return false
+	}
+	if strings.HasPrefix(path.Base(file.Path), "busybox") {
+		return true
+	}
+	// Applets can be hard links, or copies of them.
+	name, _ := l.LookPath("busybox")
+	busybox, err := l.Root.Stat(name)
+	return err == nil && busybox.Size == file.Size
 }
 
 // attempt starts a program on a CPU that is some levels older than the newest.

@@ -28,6 +28,39 @@ func TestSearchOrder(t *testing.T) {
 	Equal(t, found(), "/usr/lib64/liba.so.1 default directory")
 }
 
+func TestEnvLine(t *testing.T) {
+	tree := Base().With(Tree{"/app/tool": Program().File(), "/first/tool": Exec("#!/gone\n"), "/app/plain": Exec("tool\n")})
+	for line, want := range map[string]string{
+		"tool":                          "/app/tool",
+		"plain":                         "/bin/sh",
+		`-S -i PATH=${PATH} 'to'ol # "`: "/app/tool",
+		`-vS--chdir=${APP}\_./tool`:     "/app/tool",
+		"--split=-u PATH sh":            "/bin/sh",
+		"-S -uPATH tool":                "missing-interpreter",
+		"-S A=1 -i sh":                  "missing-interpreter",
+		"-S ${UNSET}/tool":              "not-inspected",
+		"":                              "invalid-shebang",
+		"A=1 sh":                        "invalid-shebang",
+		"-i sh":                         "invalid-shebang",
+		"-S A=1":                        "invalid-shebang",
+		"-S -u":                         "invalid-shebang",
+		"-S -P/app tool":                "invalid-shebang",
+		"-S --i sh":                     "invalid-shebang",
+		"-S sh $A":                      "invalid-shebang",
+		`-S sh "`:                       "invalid-shebang",
+		`-S sh \`:                       "invalid-shebang",
+		"-S ${AGAIN}":                   "invalid-shebang",
+	} {
+		env := loader.Env{Vars: []string{"PATH=/first:/app", "APP=/app", "AGAIN=-S${AGAIN}"}}
+		result := loader.New(Root(tree.With(Tree{"/script": Exec("#!/usr/bin/env " + line + "\n")})), env).Start("/script")
+		got := result.Steps[len(result.Steps)-1].Entry.Path
+		if len(result.Faults) > 0 {
+			got = string(result.Faults[0].Rule)
+		}
+		Equal(t, line+": "+got, line+": "+want)
+	}
+}
+
 // FuzzConfiguration feeds the loader its cache, its preload list and a #! line.
 // None of them can break a program that needs only the default directories.
 func FuzzConfiguration(f *testing.F) {

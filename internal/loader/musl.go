@@ -14,7 +14,7 @@ import (
 // musl holds the rules of musl's loader, which is also its whole C library.
 type musl struct{ *process }
 
-func (m musl) loaded(name string) *Object {
+func (m musl) loaded(name string, _ *Object) *Object {
 	for _, part := range []string{"c", "pthread", "rt", "m", "dl", "util", "xnet"} {
 		if strings.HasPrefix(name, "lib"+part+".") {
 			return m.loader

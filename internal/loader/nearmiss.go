@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/program"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
 	"github.com/kubeneeds/kubeneeds/internal/shellword"
@@ -80,62 +79,23 @@ func (s *search) whyNotSearched(dir string) (hint, fix string) {
 		return found + "musl does not search there", fmt.Sprintf("list %s in %s, after /lib:/usr/local/lib:/usr/lib", dir, file)
 	case s.by != s.main && inRunPath(s.main):
 		return found + "the program's RUNPATH does not reach the needs of " + s.by.Name, fmt.Sprintf("give %s its own RUNPATH", s.by.Entry.Path)
-	case s.configured(dir):
+	case slices.Contains(s.ConfiguredDirs(), dir):
 		return found + "ld.so.cache does not list it; the loader never reads ld.so.conf, which does", "run ldconfig after the library is in place"
 	}
 	return found + "ld.so.cache does not list it", fmt.Sprintf("echo %s >> /etc/ld.so.conf.d/local.conf && ldconfig", shellword.Quote(dir))
 }
 
-// configured reports whether ldconfig would look in dir.
-func (s *search) configured(dir string) bool {
-	return slices.ContainsFunc(append(s.Root.Glob("/etc/ld.so.conf.d/*.conf"), "/etc/ld.so.conf"), func(file string) bool {
-		text, _ := s.readConfig(file)
-		return slices.Contains(strings.Fields(text), dir)
-	})
-}
-
-// twin returns another build of a library that lies beside it, or nil.
-func (p *process) twin(o *Object) *rootfs.Entry {
-	soname := o.ELF.Soname
-	// ldconfig switches only links; a file under the soname itself stays.
-	if soname == "" || !strings.HasPrefix(path.Base(o.Entry.Path), soname+".") {
-		return nil
-	}
-	twin, known := p.twins[o.Entry.File]
-	if !known {
-		dir := path.Dir(o.Entry.Path)
-		for _, name := range p.dirNames(dir) {
-			if !strings.HasPrefix(name, soname+".") {
-				continue
-			}
-			other, err := p.Root.Lstat(join(dir, name))
-			if err == nil && other.Size != o.Entry.Size && other.ELF() != nil && other.ELF().Soname == soname && other.ELF().Damage == "" {
-				twin = other.Path
+// ConfiguredDirs returns the directories that ld.so.conf and its usual includes
+// name. They count only once ldconfig has run.
+func (l *Loader) ConfiguredDirs() []string {
+	var dirs []string
+	for _, file := range append(l.Root.Glob("/etc/ld.so.conf.d/*.conf"), "/etc/ld.so.conf") {
+		text, _ := l.readConfig(file)
+		for line := range strings.Lines(text) {
+			if dir, _, _ := strings.Cut(strings.TrimLeft(line, " \t"), "#"); path.IsAbs(dir) {
+				dirs = append(dirs, path.Clean(strings.TrimSpace(dir)))
 			}
 		}
-		p.twins[o.Entry.File] = twin
 	}
-	if entry, err := p.Root.Stat(twin); err == nil {
-		return &entry
-	}
-	return nil
-}
-
-func (l *Loader) dirNames(dir string) []string {
-	names, ok := l.listings[dir]
-	if !ok {
-		names, _ = l.Root.ReadDir(dir)
-		l.listings[dir] = names
-	}
-	return names
-}
-
-func (p *process) warnOfTwin(o *Object) {
-	if twin := p.twin(o); twin != nil {
-		p.result.add(Fault{
-			Rule: finding.DuplicateSoname, Effect: Tolerated, Missing: o.ELF.Soname, Chain: p.chain(o),
-			Problem: fmt.Sprintf("%s and %s are both %s", o.Entry.Path, path.Base(twin.Path), o.ELF.Soname),
-			Fix:     "remove the one that is not meant to be used",
-		})
-	}
+	return dirs
 }

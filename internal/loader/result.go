@@ -87,6 +87,14 @@ func (r *Result) Loader() *Object {
 	return r.Objects[1]
 }
 
+// FallbackShell returns the [Env.Shell] for what this process starts with execvp.
+func (r *Result) FallbackShell() string {
+	if loader := r.Loader(); loader != nil && loader.ELF.Libc.Kind == program.Musl {
+		return ""
+	}
+	return "/bin/sh"
+}
+
 // Fatal reports whether the program does not start.
 func (r *Result) Fatal() bool { return r.Has(Fatal) }
 
