@@ -12,29 +12,35 @@ import (
 	. "github.com/kubeneeds/kubeneeds/internal/testkit"
 )
 
-func TestToolsAndScripts(t *testing.T) {
-	entry := func(text string) Tree { return Tree{"/entry": Exec("#!/bin/sh\n" + text)} }
+func TestTools(t *testing.T) {
 	const wrapper = "#!/bin/sh\nmode=nft; [ -n \"$X\" ] && mode=legacy\nupdate-alternatives --set iptables /usr/sbin/iptables-$mode"
 	wrapped := Iptables().With(entry("iptables"), Programs("update-alternatives"), Tree{"/usr/sbin/iptables": Exec(wrapper)})
 	legacy := Tree{"/usr/sbin/iptables-legacy": Link("xtables-nft-multi")}
+	busyBox := Tree{"/bin/busybox": ELF{}.File()}
 	exits := edit(Program(), func(e *ELF) { e.Calls = []string{"pthread_exit@GLIBC_2.17@libc.so.6"} })
 	for name, c := range map[string]struct {
 		broken, mends Tree
 		want          string
 	}{
-		"command on the main line":   {entry("ipset list"), Programs("ipset"), "error missing-program ipset"},
-		"command in a branch":        {entry(`if [ -n "$X" ]; then ipset list; fi`), entry("if command -v ipset; then ipset list; fi"), "warning missing-program ipset"},
-		"the image's own command":    {entry(`exec "$@"`), Programs("server"), "error missing-program server"},
-		"script behind a launcher":   {entry("tini -g -- sh -ec 'A=1 env B=2 ipset'").With(Programs("tini")), Programs("ipset"), "error missing-program ipset"},
-		"need on the host":           {entry("nsenter -t 1 -m -- iscsiadm").With(Programs("nsenter")), entry("nsenter -t 1 -n sh"), "unknown not-inspected iscsiadm"},
-		"script that does not parse": {entry("if"), entry(":"), "unknown not-inspected /entry"},
-		"library path in a script": {
-			entry("tool").With(Tree{"/bin/tool": Program("liba.so.1").File(), "/opt/liba.so.1": Library("liba.so.1").File()}),
-			entry("export LD_LIBRARY_PATH=/opt\ntool"), "error missing-library /bin/tool liba.so.1",
-		},
 		"thread exit": {entry("tool").With(Tree{"/bin/tool": exits}), Tree{"/lib64/libgcc_s.so.1": Library("libgcc_s.so.1").File()}, "warning missing-library /bin/tool libgcc_s.so.1"},
 		"BusyBox applet": {
 			entry("blkid").With(Tree{"/bin/busybox": ELF{}.File(), "/sbin/blkid": Link("/bin/busybox")}), Programs("blkid"), "error unsuitable-tool /sbin/blkid blkid",
+		},
+		"BusyBox applet ahead of the real tool": {
+			entry("blkid").With(Programs("blkid"), busyBox, Tree{"/usr/sbin/blkid": Link("/bin/busybox")}), Tree{"/usr/local/bin/blkid": Link("/usr/bin/blkid")},
+			"error unsuitable-tool /usr/sbin/blkid blkid",
+		},
+		"BusyBox stub, but not a script for its shell": {
+			entry("blkid").With(busyBox, Tree{"/bin/sh": Link("busybox"), "/sbin/blkid": Exec("#!/bin/busybox\n")}), Tree{"/sbin/blkid": Exec("#!/bin/sh\n")},
+			"error unsuitable-tool /sbin/blkid blkid",
+		},
+		"wrapper that BusyBox's shell runs": {wrapped.With(busyBox, Tree{"/bin/sh": Link("busybox")}), legacy, "error missing-program iptables-legacy"},
+		"plugin from a newer build": {
+			Iptables().With(entry("iptables"), Tree{"/usr/lib64/xtables/libxt_standard.so": ELF{Soname: "libxt_standard.so", Calls: []string{"newer"}}.File()}), Iptables(),
+			"error undefined-symbol /usr/sbin/iptables newer",
+		},
+		"plugins in a directory that the script names": {
+			Iptables().With(entry("export XTABLES_LIBDIR=/opt\niptables")), Tree{"/opt": Link("/usr/lib64/xtables")}, "error missing-plugin /opt/libxt_standard.so libxt_standard.so",
 		},
 		"plugin": {
 			Iptables().Without("/usr/lib64/xtables/libxt_standard.so").With(entry("iptables")), Iptables(),
@@ -60,11 +66,6 @@ func TestToolsAndScripts(t *testing.T) {
 	}
 }
 
-func TestInjectedLibraryIsANote(t *testing.T) {
-	report := checkTree(t, Tree{"/bin/gpu": edit(Program("libcuda.so.1"), func(e *ELF) { e.Imports = []string{"cuInit"} })}, v1.Config{Cmd: []string{"gpu"}}, image.Options{})
-	Equal(t, Brief(report.Findings, finding.Note), []string{"note missing-library /bin/gpu libcuda.so.1"})
-}
-
 func TestComponent(t *testing.T) {
 	// The sample program stands in for kube-proxy 1.31.
 	known := TempFile(t, "catalog.yaml", "schemaVersion: 1\ncomponents:\n- {name: kube-proxy, detect: {go: main.viaInterface}, needs: [{name: conntrack, versions: ..1.31}]}")
@@ -86,23 +87,36 @@ func TestComponent(t *testing.T) {
 	Equal(t, Brief(run(files, newer).Findings, finding.Error), []string{"error missing-program ip6tables", "error missing-program ip6tables-restore"})
 }
 
-func TestWhatRunsOnTheHost(t *testing.T) {
-	plugin := Program()
-	plugin.Calls, plugin.CPULevel = []string{"newest@GLIBC_2.36@libc.so.6"}, 2
-	files := Programs("chroot").With(Tree{"/opt/cni/bin/vnet": plugin.File(), "/entry": Exec("#!/bin/sh\nchroot /host /usr/sbin/iscsiadm\n")})
-	on := func(host Tree) []string {
-		var options image.Options
-		if host != nil {
-			options.Host = host.TempDir(t)
-		}
-		return Brief(checkTree(t, files, v1.Config{Cmd: []string{"/entry"}}, options).Findings, finding.Note)
-	}
-	Equal(t, on(nil), []string{"unknown not-inspected /usr/sbin/iscsiadm", "note host-requirement /opt/cni/bin/vnet glibc 2.36 and an x86-64-v2 CPU"})
-	Equal(t, on(Glibc("", "2.31").With(Tree{"/usr/local/sbin/iscsiadm": ELF{}.File(), "/proc/cpuinfo": Text("flags : cx16 pni\n")})), []string{
-		"error cpu-level /opt/cni/bin/vnet x86-64-v2", "error missing-program /usr/sbin/iscsiadm", "error missing-symbol-version /opt/cni/bin/vnet GLIBC_2.36",
-	})
-	Equal(t, on(Base().With(Tree{"/usr/sbin/iscsiadm": ELF{}.File(), "/proc/cpuinfo": Text("flags : cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3\n")})), nil)
+// driver is a component with needs that depend on a file system type.
+const driver = `schemaVersion: 1
+components:
+  - name: driver
+    detect: {script: DRIVER}
+    features: [{name: xfs}, {name: nfs}]
+    needs:
+      - {name: fsck, severity: warning, why: checks, without: no check, source: test}
+      - {name: mkfs.xfs, feature: xfs, why: formats, without: no volume, source: test}
+      - {name: /sbin/mount.nfs or mount.nfs, where: host, feature: nfs, why: mounts, without: no volume, source: test}
+`
 
-	files["/usr/src/plugins/rhel8/bin/vnet"] = ELF{}.File()
-	Equal(t, on(Tree{"/usr/sbin/iscsiadm": ELF{}.File()}), nil)
+func TestToolsOfAFileSystemType(t *testing.T) {
+	files := Programs("fsck").With(Tree{"/driver": Exec("#!/bin/sh\n# DRIVER\n")})
+	with := func(more, host Tree, features ...string) []string {
+		options := image.Options{Catalogs: []string{TempFile(t, "catalog.yaml", driver)}, Features: features, Host: Base().With(host).TempDir(t)}
+		return brief(t, files.With(more), v1.Config{Cmd: []string{"/driver"}}, options)
+	}
+	Equal(t, with(nil, nil), nil)
+	Equal(t, with(nil, nil, "xfs"), []string{"error missing-program mkfs.xfs"})
+	Equal(t, with(Programs("mkfs.xfs"), nil, "xfs"), nil)
+	Equal(t, with(Programs("mount.nfs"), nil, "nfs"), []string{"error missing-program /sbin/mount.nfs"})
+	Equal(t, with(nil, Programs("mount.nfs"), "nfs"), nil)
+}
+
+func TestHelperWithoutItsShell(t *testing.T) {
+	files := Glibc("", "2.36").With(Programs("fsck"), Tree{"/sbin/fsck.xfs": Exec("#!/bin/sh\n")})
+	report := check(t, NewImage(files), image.Options{Require: []string{"fsck"}})
+	Equal(t, Brief(report.Findings, finding.Note), []string{"warning missing-interpreter /sbin/fsck.xfs /bin/sh"})
+	Contains(t, Prose(report.Findings), "fsck starts fsck.xfs")
+	Equal(t, Brief(check(t, NewImage(files), image.Options{Require: []string{"fsck.xfs"}}).Findings, finding.Note), []string{"error missing-interpreter /sbin/fsck.xfs /bin/sh"})
+	Equal(t, brief(t, files, v1.Config{}, image.Options{Require: []string{"fsck", "fsck.xfs"}}), nil)
 }

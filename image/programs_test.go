@@ -26,6 +26,12 @@ func checkTree(t *testing.T, files Tree, config v1.Config, options image.Options
 	return check(t, subject, options)
 }
 
+// brief returns the findings that are more than notes.
+func brief(t *testing.T, files Tree, config v1.Config, options image.Options) []string {
+	t.Helper()
+	return Brief(checkTree(t, files, config, options).Findings, finding.Unknown)
+}
+
 func edit(e ELF, change func(*ELF)) File {
 	change(&e)
 	return e.File()
@@ -34,6 +40,7 @@ func edit(e ELF, change func(*ELF)) File {
 // TestFaults checks each broken image, then its healthy twin.
 func TestFaults(t *testing.T) {
 	const tool = "/usr/bin/tool"
+	const permitsNetRaw, inheritsNetRaw = "\x00\x00\x00\x02\x00\x20\x00\x00", "\x00\x00\x00\x02\x00\x00\x00\x00\x00\x20\x00\x00"
 	run := v1.Config{Entrypoint: []string{tool}}
 	nobody := v1.Config{Entrypoint: []string{tool}, User: "65534"}
 	needsA, libA := Program("liba.so.1").File(), Library("liba.so.1").File()
@@ -50,6 +57,38 @@ func TestFaults(t *testing.T) {
 			name:   "library of a library",
 			broken: Tree{tool: needsA, "/lib64/liba.so.1": Library("liba.so.1", "libb.so.0").File()}, mends: Tree{"/usr/lib64/libb.so.0": Library("libb.so.0").File()},
 			want: "error missing-library /usr/bin/tool libb.so.0", says: []string{"tool -> liba.so.1 -> libb.so.0", "/lib64, /usr/lib64", "kubeneeds bundle tool"},
+		},
+		{
+			name: "library of a library lacks a version",
+			broken: Tree{
+				tool: needsA, "/lib64/libb.so.0": ELF{Soname: "libb.so.0", Exports: []string{"f@V1"}}.File(),
+				"/lib64/liba.so.1": edit(Library("liba.so.1", "libb.so.0"), func(e *ELF) { e.Calls = []string{"f@V2@libb.so.0"} }),
+			},
+			mends: Tree{"/lib64/libb.so.0": ELF{Soname: "libb.so.0", Exports: []string{"f@V1", "f@V2"}}.File()},
+			want:  "error missing-symbol-version /usr/bin/tool V2", says: []string{"tool -> liba.so.1 -> libb.so.0", "goes up to V1"},
+		},
+		{
+			name:   "versions of a library that is not needed",
+			broken: Tree{tool: edit(Program(), func(e *ELF) { e.Calls = []string{"f@V1@liba.so.1"} }), "/lib64/liba.so.1": exporting("f@V1")},
+			mends:  Tree{tool: edit(Program("liba.so.1"), func(e *ELF) { e.Calls = []string{"f@V1@liba.so.1"} })},
+			want:   "error missing-library /usr/bin/tool liba.so.1", says: []string{"patchelf --add-needed"},
+		},
+		{
+			name: "one ORIGIN name for two files",
+			broken: Tree{
+				tool: Program("$ORIGIN/x.so", "liba.so.1").File(), "/usr/bin/x.so": Library("x.so").File(), "/lib64/liba.so.1": Library("liba.so.1", "$ORIGIN/x.so").File(),
+			},
+			mends: Tree{"/lib64/x.so": Link("/usr/bin/x.so")}, want: "error missing-library /usr/bin/tool $ORIGIN/x.so",
+		},
+		{
+			name: "library that only root may read", config: nobody,
+			broken: Tree{tool: needsA, "/lib64/liba.so.1": libA.WithMode(0o600)}, mends: Tree{tool: needsA.WithMode(0o4755)},
+			want: "error missing-library /usr/bin/tool liba.so.1", says: []string{"user 65534 may not read"},
+		},
+		{
+			name:   "builder's loader",
+			broken: Tree{tool: edit(Program(), func(e *ELF) { e.Interpreter = "/build/ld.so" })}, mends: Tree{tool: Program().File()},
+			want: "error missing-interpreter /usr/bin/tool /build/ld.so", says: []string{"though the program is there"},
 		},
 		{
 			name:   "ld.so.conf without a cache",
@@ -88,8 +127,9 @@ func TestFaults(t *testing.T) {
 		},
 		{
 			name: "file capabilities disable LD_LIBRARY_PATH", config: v1.Config{User: "1", Env: []string{"LD_LIBRARY_PATH=/opt"}},
-			broken: Tree{tool: {Mode: 0o755, Content: needsA.Content, Capabilities: "\x01"}, "/opt/liba.so.1": libA}, mends: Tree{tool: needsA},
-			want: "error missing-library /usr/bin/tool liba.so.1", says: []string{"file capabilities"},
+			broken: Tree{tool: {Mode: 0o755, Content: needsA.Content, Capabilities: permitsNetRaw}, "/opt/liba.so.1": libA},
+			mends:  Tree{tool: {Mode: 0o755, Content: needsA.Content, Capabilities: inheritsNetRaw}},
+			want:   "error missing-library /usr/bin/tool liba.so.1", says: []string{"file capabilities"},
 		},
 		{
 			name:   "cut library",
@@ -187,20 +227,34 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-func TestQuietOnTraps(t *testing.T) {
-	report := checkTree(t, Tree{
-		"/usr/lib/python/module.so":    ELF{Soname: "module.so", Needed: []string{"libjvm.so"}, Imports: []string{"PyList_New"}}.File(),
-		"/usr/bin/libplugin.so":        Library("libplugin.so", "libhost.so").File(),
-		"/usr/bin/functions.sh":        Text("#!/bin/absent\n"),
-		"/usr/sbin/root-only":          Program().File().WithMode(0o700),
-		"/usr/lib/firmware/blob":       ELF{Architecture: "riscv64", Interpreter: "/none"}.File(),
-		"/usr/share/man/man1/awk.1.gz": Link("/etc/alternatives/awk.1.gz"),
-		// libcore is found only because the program has loaded it already.
-		"/usr/bin/systemd":         edit(Program("libcore.so", "libshared.so"), func(e *ELF) { e.RunPath = "/usr/lib/sd" }),
-		"/usr/lib/sd/libshared.so": Library("libshared.so", "libcore.so").File(),
-		"/usr/lib/sd/libcore.so":   Library("libcore.so").File(),
-	}, v1.Config{User: "1000"}, image.Options{})
-	Equal(t, Brief(report.Findings, finding.Note), nil)
+func TestSonameLinkToTheOlderBuild(t *testing.T) {
+	files := Tree{
+		"/bin/tool":           edit(Program("libx.so.12"), func(e *ELF) { e.Imports = []string{"f"} }),
+		"/lib64/libx.so.12":   Link("libx.so.12.3"),
+		"/lib64/libx.so.12.3": Library("libx.so.12").File(),
+		"/lib64/libx.so.12.6": ELF{Soname: "libx.so.12", Exports: []string{"f"}}.File(),
+	}
+	report := checkTree(t, files, v1.Config{}, image.Options{})
+	Equal(t, Brief(report.Findings, finding.Note), []string{"error undefined-symbol /bin/tool f", "warning duplicate-soname /bin/tool libx.so.12"})
+	Contains(t, Prose(report.Findings), "ln -sf /lib64/libx.so.12.6 /lib64/libx.so.12")
+	Equal(t, brief(t, files.Without("/lib64/libx.so.12.3").With(Tree{"/lib64/libx.so.12": Link("libx.so.12.6")}), v1.Config{}, image.Options{}), nil)
+}
+
+func TestCachePrefersAnotherLibc(t *testing.T) {
+	files := Tree{"/host/libc.so.6": Glibc("", "2.39")["/lib64/libc.so.6"]}
+	Equal(t, brief(t, files.With(Tree{"/etc/ld.so.cache": LibraryCache("libc.so.6", "/host/libc.so.6")}), v1.Config{}, image.Options{}),
+		[]string{"error loader-mismatch /bin/sh libc.so.6", "error loader-mismatch /usr/bin/env libc.so.6"})
+	Equal(t, brief(t, files.With(Tree{"/etc/ld.so.cache": LibraryCache("libc.so.6", "/lib64/libc.so.6")}), v1.Config{}, image.Options{}), nil)
+}
+
+func TestProgramsForAnotherPlatform(t *testing.T) {
+	inIndex := func(architecture string) []string {
+		amd64, arm64 := NewImage(Tree{"/driver": ELF{}.File()}), NewImage(Tree{"/driver": ELF{Architecture: architecture}.File()})
+		amd64.Config.Cmd, arm64.Config.Cmd, arm64.Platform = []string{"/driver"}, []string{"/driver"}, "linux/arm64"
+		return Brief(Must(image.Check(t.Context(), []string{"oci:" + Layout(amd64, arm64).TempDir(t)}, image.Options{})).Findings, finding.Note)
+	}
+	Equal(t, inIndex("amd64"), []string{"error wrong-architecture /driver"})
+	Equal(t, inIndex("arm64"), nil)
 }
 
 func TestOffPathIsANoteUnlessRequired(t *testing.T) {

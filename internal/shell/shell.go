@@ -2,10 +2,7 @@
 package shell
 
 import (
-	"maps"
-	"path"
-	"slices"
-	"strings"
+	"errors"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -26,13 +23,25 @@ const (
 	Guarded
 )
 
+// Preparation is what earlier commands of the script did to a program's file.
+type Preparation uint8
+
+// The preparations.
+const (
+	Untouched Preparation = iota
+	MadeExecutable
+	// Created covers a file that is copied, linked, written or installed.
+	Created
+)
+
 // Command is one simple command that is neither a builtin nor a function.
 type Command struct {
 	// Words holds the name and the arguments, which may hold [Opaque].
-	Words     []string
-	Line      int
-	Certainty Certainty
-	// Vars holds the NAME=VALUE pairs that the script has set for it.
+	Words       []string
+	Line        int
+	Certainty   Certainty
+	Preparation Preparation
+	// Vars holds the NAME=VALUE pairs that the script passes on to it.
 	Vars []string
 	// Dir is where the script has changed to, or "".
 	Dir string
@@ -41,6 +50,8 @@ type Command struct {
 // Script is a script and what it is started with.
 type Script struct {
 	Text string
+	// Name is the path that it is started by; "" if that is not known.
+	Name string
 	// Args are the positional parameters; nil if they are not known.
 	Args []string
 	// Getenv gives the environment.
@@ -49,166 +60,24 @@ type Script struct {
 	Source func(name string) (string, bool)
 }
 
-// Commands returns the script's commands in order.
+// maxSteps limits the work on one script, with all that it sources.
+const maxSteps = 200_000
+
+// Commands returns the script's commands in order. With an error, they are
+// those that were found before it.
 func (s Script) Commands() ([]Command, error) {
-	file, err := parse(s.Text)
+	statements, err := parse(s.Text)
 	if err != nil {
 		return nil, err
 	}
-	const maxSteps = 100_000
 	w := &walker{
-		Script: s, steps: maxSteps, vars: map[string]string{},
-		functions: map[string]*syntax.Stmt{}, active: map[string]bool{}, probed: map[string]bool{}, mentioned: map[string]bool{},
+		Script: s, steps: maxSteps, vars: map[string]string{}, exported: map[string]bool{},
+		functions: map[string]*syntax.Stmt{}, active: map[string]bool{},
+		probed: map[string]bool{}, mentioned: map[string]bool{}, prepared: map[string]Preparation{},
 	}
-	w.statements(file.Stmts, Always)
+	if w.statements(statements, Always); w.steps < 0 {
+		return w.commands, errors.New("it takes too many steps to follow")
+	}
 	return w.commands, nil
 }
 
-func parse(text string) (*syntax.File, error) {
-	return syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
-}
-
-type walker struct {
-	Script
-	commands  []Command
-	vars      map[string]string
-	dir       string
-	functions map[string]*syntax.Stmt
-	// active holds the functions and files that are being walked.
-	active map[string]bool
-	// probed holds the names that the script has looked for.
-	probed map[string]bool
-	// mentioned holds earlier arguments; the script may have made such a file.
-	mentioned map[string]bool
-	// blind is set once unknown code may have defined functions.
-	blind bool
-	steps int
-}
-
-func (w *walker) statements(list []*syntax.Stmt, certainty Certainty) {
-	for _, statement := range list {
-		if w.statement(statement, certainty); ends(statement) {
-			return
-		}
-	}
-}
-
-func (w *walker) statement(s *syntax.Stmt, certainty Certainty) {
-	if w.steps--; s == nil || w.steps < 0 {
-		return
-	}
-	branch := max(certainty, Sometimes)
-	for _, redirect := range s.Redirs {
-		w.mentioned[w.word(redirect.Word, certainty)] = true
-	}
-	switch c := s.Cmd.(type) {
-	case *syntax.CallExpr:
-		w.call(c, certainty)
-	case *syntax.DeclClause:
-		for _, assign := range c.Args {
-			w.assign(assign, certainty)
-		}
-	case *syntax.FuncDecl:
-		if c.Name != nil {
-			w.functions[c.Name.Value] = c.Body
-		}
-	case *syntax.Block:
-		w.statements(c.Stmts, certainty)
-	case *syntax.Subshell:
-		w.subshell(c.Stmts, certainty)
-	case *syntax.TimeClause:
-		w.statement(c.Stmt, certainty)
-	case *syntax.BinaryCmd:
-		w.binary(c, certainty)
-	case *syntax.IfClause:
-		if len(c.Cond) == 1 && c.Cond[0].Negated && slices.ContainsFunc(c.Then, fails) {
-			w.demand(c.Cond[0], certainty)
-		}
-		for ; c != nil; c = c.Else {
-			w.statements(c.Cond, branch)
-			w.statements(c.Then, branch)
-		}
-	case *syntax.WhileClause:
-		w.statements(c.Cond, branch)
-		w.statements(c.Do, branch)
-	case *syntax.ForClause:
-		if loop, ok := c.Loop.(*syntax.WordIter); ok {
-			w.words(loop.Items, certainty)
-			w.vars[loop.Name.Value] = Opaque
-		}
-		w.statements(c.Do, branch)
-	case *syntax.CaseClause:
-		w.word(c.Word, certainty)
-		for _, item := range c.Items {
-			w.statements(item.Stmts, branch)
-		}
-	case *syntax.TestClause:
-		syntax.Walk(c, func(node syntax.Node) bool {
-			if word, ok := node.(*syntax.Word); ok {
-				w.probe(w.word(word, branch))
-				return false
-			}
-			return true
-		})
-	}
-}
-
-func (w *walker) subshell(list []*syntax.Stmt, certainty Certainty) {
-	vars, dir := maps.Clone(w.vars), w.dir
-	w.statements(list, certainty)
-	w.vars, w.dir = vars, dir
-}
-
-func (w *walker) binary(c *syntax.BinaryCmd, certainty Certainty) {
-	left, right := certainty, max(certainty, Sometimes)
-	switch {
-	case c.Op == syntax.Pipe || c.Op == syntax.PipeAll:
-		right = certainty
-	case c.Op == syntax.OrStmt && fails(c.Y):
-		w.demand(c.X, certainty)
-	case c.Op == syntax.OrStmt:
-		left = right
-	case !isTest(c.X):
-		right = certainty // "a && b" as a sequence
-	}
-	w.statement(c.X, left)
-	w.statement(c.Y, right)
-}
-
-// demand handles a look-up whose failure ends the script: that is a need.
-func (w *walker) demand(s *syntax.Stmt, certainty Certainty) {
-	if c, ok := s.Cmd.(*syntax.CallExpr); ok {
-		for _, name := range lookedUp(w.words(c.Args, Guarded)) {
-			w.record([]string{name}, c, certainty, nil)
-		}
-	}
-}
-
-func (w *walker) probe(name string) { w.probed[name], w.probed[path.Base(name)] = true, true }
-
-func firstWord(s *syntax.Stmt) string {
-	if c, ok := s.Cmd.(*syntax.CallExpr); ok && len(c.Args) > 0 {
-		return c.Args[0].Lit()
-	}
-	return ""
-}
-
-func isTest(s *syntax.Stmt) bool {
-	_, isCall := s.Cmd.(*syntax.CallExpr)
-	return !isCall || s.Negated || slices.Contains([]string{"[", "test", "command", "type", "which", "hash", "grep", ""}, firstWord(s))
-}
-
-// ends reports whether nothing after the statement runs.
-func ends(s *syntax.Stmt) bool { return firstWord(s) == "exit" && !s.Background }
-
-// fails reports whether the statement gives up with a failure.
-func fails(s *syntax.Stmt) bool {
-	switch c := s.Cmd.(type) {
-	case *syntax.Block:
-		return slices.ContainsFunc(c.Stmts, fails)
-	case *syntax.CallExpr:
-		name := firstWord(s)
-		return name == "exit" && (len(c.Args) < 2 || c.Args[1].Lit() != "0") || name == "die" || name == "fatal" || name == "fail"
-	}
-	return false
-}

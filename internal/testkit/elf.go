@@ -22,7 +22,9 @@ type ELF struct {
 	Exports []string
 	// Imports are bound at start and Calls lazily. Each is NAME or NAME@VERSION@LIBRARY.
 	Imports, Calls []string
-	BindNow        bool
+	// Weak names those of Imports and Calls that may stay undefined.
+	Weak    []string
+	BindNow bool
 	// CPULevel is an x86-64 level to demand.
 	CPULevel int
 	// Data is added to the loaded segment.
@@ -154,6 +156,9 @@ func (e ELF) writeSymbols(w *elfWriter, tag func(elf.DynTag, int)) {
 			indexes[i] = 2 + slices.Index(versions, version)
 		}
 		defined, info := min(1, max(0, i-len(e.Imports)-len(e.Calls))), int(elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC))
+		if slices.Contains(e.Weak, symbol) {
+			info = int(elf.ST_INFO(elf.STB_WEAK, elf.STT_FUNC))
+		}
 		if w.wide() {
 			w.put("ibbhww", w.name(name), info, 0, defined, defined, 0)
 		} else {

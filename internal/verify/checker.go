@@ -38,11 +38,15 @@ type Checker struct {
 	// started holds the programs that commands lead to, with their arguments.
 	started []started
 	// followed holds the scripts and tools whose own needs were judged.
-	followed map[string]bool
-	// scriptEnv is an environment in which a script starts programs, if it has
-	// a library path of its own.
-	scriptEnv *loader.Env
-	packages  func() []packages.Package
+	followed    map[string]bool
+	scriptsRead int
+	// libraryPaths holds the values of LD_LIBRARY_PATH that commands set for
+	// what they start, and wrapped those that scripts on PATH set, by program name.
+	libraryPaths []string
+	wrapped      map[string][]string
+	// cpuLevel is the x86-64 level of the node, or 0.
+	cpuLevel int
+	packages func() []packages.Package
 }
 
 type findingKey struct {
@@ -165,20 +169,3 @@ func lesser(a, b finding.Severity) finding.Severity {
 	}
 	return a
 }
-
-// Results gathers the findings of several places.
-type Results struct {
-	targets  []finding.Target
-	findings []finding.Finding
-}
-
-// Add takes in what a checker, which may be nil, has found so far.
-func (r *Results) Add(c *Checker) {
-	if c != nil {
-		target, findings := c.Result()
-		r.targets, r.findings = append(r.targets, target), append(r.findings, findings...)
-	}
-}
-
-// Report returns all that was added.
-func (r *Results) Report() *finding.Report { return finding.NewReport(r.targets, r.findings) }

@@ -1,12 +1,14 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
 )
 
@@ -63,4 +65,17 @@ func (c *Checker) CheckCPU(name string, f *rootfs.File, have int, why []string) 
 		problem.Fix = "check the running node, whose /proc/cpuinfo can be read"
 	}
 	c.Add(problem)
+}
+
+// checkProcessCPU judges a program and its libraries against the node's CPU, if
+// that is known. Copies in glibc-hwcaps are loaded only where they suit.
+func (c *Checker) checkProcessCPU(found string, result *loader.Result, d Demand) {
+	if c.cpuLevel == 0 || d.weight() == finding.Note {
+		return
+	}
+	for _, o := range cmp.Or(result.Baseline, result).Objects {
+		if !strings.Contains(o.Path, "/glibc-hwcaps/") {
+			c.CheckCPU(found, o.Entry.File, c.cpuLevel, d.Why)
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
+	"github.com/kubeneeds/kubeneeds/internal/shell"
 	"github.com/kubeneeds/kubeneeds/internal/shellword"
 )
 
@@ -28,6 +29,8 @@ type Demand struct {
 	Optional bool
 
 	depth int
+	// shell runs the program if it is text without a #! line.
+	shell string
 }
 
 // Command returns the demand that a command line makes.
@@ -48,6 +51,17 @@ func (d Demand) ifBroken(loader.Fault) finding.Severity {
 	}
 	return finding.Error
 }
+
+// startEnv returns env as the loader should see it for this program.
+func (d Demand) startEnv(env loader.Env) loader.Env {
+	if env.Shell = d.shell; isOpaque(env.Get("LD_PRELOAD")) {
+		return env.With("LD_PRELOAD=")
+	}
+	return env
+}
+
+// isOpaque reports whether part of a value is known only at run time.
+func isOpaque(value string) bool { return strings.Contains(value, shell.Opaque) }
 
 // Find returns the path and the result of the first of names that can start,
 // or else of the first that exists. The result is nil if none does.
@@ -70,15 +84,18 @@ func Find(l *loader.Loader, names catalog.Choice) (found string, result *loader.
 // turn: the commands of a script, the plugins and helpers of a tool.
 func (c *Checker) Require(l *loader.Loader, d Demand) {
 	const maxDepth = 16
-	found, result := Find(l, d.Names)
+	c.noteLibraryPath(l.Env)
+	found, result := Find(l.In(d.startEnv(l.Env)), d.Names)
 	if result == nil {
-		if !d.Optional {
-			c.Count(d.Names[0])
-			c.Add(c.absent(l, d))
-		}
+		c.reportAbsent(l, d)
 		return
 	}
-	c.report(found, result, d.Why, d.ifBroken)
+	c.report(found, result, d.Why, func(fault loader.Fault) finding.Severity {
+		if isAboutLibraries(fault) && isOpaque(l.Env.Get(libraryPath)) {
+			return finding.Note
+		}
+		return d.ifBroken(fault)
+	})
 	if d.Args != nil && len(result.Steps) > 0 {
 		c.started = append(c.started, started{l, result.Steps[0].Entry, d.Args})
 	}
@@ -91,13 +108,14 @@ func (c *Checker) Require(l *loader.Loader, d Demand) {
 		c.followed[key] = true
 		c.checkTool(l, found, result, d)
 		c.checkOpened(l, found, result, d)
+		c.checkProcessCPU(found, result, d)
 	}
 }
 
 // checkOpened judges the libraries that libc itself opens for a program.
 func (c *Checker) checkOpened(l *loader.Loader, found string, result *loader.Result, d Demand) {
 	opened := result.OpenedByLibc()
-	if len(opened) == 0 {
+	if len(opened) == 0 || isOpaque(l.Env.Get(libraryPath)) {
 		return
 	}
 	with := l.Start(found, opened...)
@@ -106,6 +124,21 @@ func (c *Checker) checkOpened(l *loader.Loader, found string, result *loader.Res
 		with.Faults[i].Effect = loader.Deferred
 	}
 	c.report(found, with, append(slices.Clip(d.Why), "glibc opens it when a thread exits or is cancelled"), d.ifBroken)
+}
+
+func (c *Checker) reportAbsent(l *loader.Loader, d Demand) {
+	name := d.Names[0]
+	isPath := strings.Contains(name, "/")
+	if d.Optional || isPath && isOpaque(l.Env.Abs(name)) {
+		return
+	}
+	if !isPath && slices.ContainsFunc(l.Env.Path(), isOpaque) {
+		d.Severity = lesser(d.weight(), finding.Warning)
+		l = l.In(l.Env.With("PATH=" + strings.Join(slices.DeleteFunc(l.Env.Path(), isOpaque), ":")))
+		d.Why = append(slices.Clip(d.Why), "part of PATH is known only at run time")
+	}
+	c.Count(name)
+	c.Add(c.absent(l, d))
 }
 
 func (c *Checker) absent(l *loader.Loader, d Demand) finding.Finding {

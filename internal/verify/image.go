@@ -59,7 +59,7 @@ func (image Image) Checker(name string, known *catalog.Catalog, mend func(progra
 		c.Add(*noUser)
 	}
 	if host != nil && (host.Loader.Env.Target == l.Env.Target || host.Loader.Env.Target == program.Target{}) {
-		c.Host, c.Kernel = host, host.Kernel
+		c.Host, c.Kernel, c.cpuLevel = host, host.Kernel, CPULevel(host.Loader.Root)
 	} else if host != nil {
 		c.Fact("host", "not compared, as it is "+host.Loader.Env.Target.String(), "")
 	}

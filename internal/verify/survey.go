@@ -3,16 +3,13 @@ package verify
 import (
 	"debug/elf"
 	"fmt"
-	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/program"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
-	"github.com/kubeneeds/kubeneeds/internal/shell"
 )
 
 // PathPrograms calls visit with the path and the own entry, link or file, of
@@ -64,7 +61,7 @@ func (c *Checker) SurveyPath() {
 			l = l.In(env)
 		}
 		result := l.Start(name)
-		if result.Fatal() && c.startsBehindScript(name, result) {
+		if c.startsBehindScript(l, name, result) {
 			c.report(name, result, []string{"a script sets LD_LIBRARY_PATH before it starts programs"}, Demand{Optional: true}.ifBroken)
 			return
 		}
@@ -77,20 +74,6 @@ func (c *Checker) SurveyPath() {
 			Message: fmt.Sprintf("a directory on PATH cannot be read: %v", err), Fix: "run kubeneeds as root",
 		})
 	}
-}
-
-// startsBehindScript reports whether a script's library path cures a program,
-// or may do so where that path is known only at run time.
-func (c *Checker) startsBehindScript(name string, failed *loader.Result) bool {
-	if c.scriptEnv == nil {
-		return false
-	}
-	if !strings.Contains(c.scriptEnv.Get("LD_LIBRARY_PATH"), shell.Opaque) {
-		return !c.Loader.In(*c.scriptEnv).Start(name).Fatal()
-	}
-	return !slices.ContainsFunc(failed.Faults, func(f loader.Fault) bool {
-		return f.Rule != finding.MissingLibrary || len(c.Loader.Libraries(f.Missing)) == 0
-	})
 }
 
 // meantToRun leaves out libraries, data, and scripts that are only sourced.
@@ -146,36 +129,16 @@ func (c *Checker) SurveyRest() {
 		if e := info.ELF; e != nil && (e.Target != env.Target || e.Type == elf.ET_DYN && e.Interpreter == "" && !e.PIE) {
 			return // firmware, test data, a payload for another machine, or a plugin
 		}
-		c.report(entry.Path, l.Start(entry.Path), []string{"it is off PATH, and nothing is known to need it"}, func(fault loader.Fault) finding.Severity {
+		result := l.Start(entry.Path)
+		if c.startsBehindScript(l, entry.Path, result) {
+			c.Count(entry.Path)
+			return
+		}
+		c.report(entry.Path, result, []string{"it is off PATH, and nothing is known to need it"}, func(fault loader.Fault) finding.Severity {
 			if fault.Effect != loader.Fatal {
 				return ""
 			}
 			return finding.Note
 		})
 	})
-}
-
-// GuessTarget returns the machine that most programs of a root are built for.
-func GuessTarget(l *loader.Loader) program.Target {
-	const enough = 25
-	var votes []program.Target
-	vote := func(f *rootfs.File) {
-		if len(votes) < enough && f.Mode.Type() != fs.ModeSymlink && f.Mode&0o111 != 0 {
-			if e := f.ELF(); e != nil && e.Damage == "" {
-				votes = append(votes, e.Target)
-			}
-		}
-	}
-	PathPrograms(l, func(_ string, entry rootfs.Entry, _ bool) { vote(entry.File) })
-	if len(votes) < 3 && !l.Root.Live() {
-		l.Root.Walk("/", func(entry rootfs.Entry) { vote(entry.File) })
-	}
-	if len(votes) == 0 {
-		return program.Target{}
-	}
-	tally := map[program.Target]int{}
-	for _, target := range votes {
-		tally[target]++
-	}
-	return slices.MaxFunc(votes, func(a, b program.Target) int { return tally[a] - tally[b] })
 }

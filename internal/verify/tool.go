@@ -1,18 +1,14 @@
 package verify
 
 import (
-	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
-	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
-	"github.com/kubeneeds/kubeneeds/internal/packages"
 	"github.com/kubeneeds/kubeneeds/internal/shellword"
 )
 
@@ -45,6 +41,7 @@ func (c *Checker) checkTool(l *loader.Loader, found string, result *loader.Resul
 		need.Severity = catalog.Severity(lesser(need.Severity.Level(), d.weight()))
 		c.checkNeed(l, need, Demand{Why: slices.Concat(need.Reasons(name), d.Why), depth: d.depth}, found)
 	}
+	c.checkSavedRules(l, tool, found, d)
 	for _, helper := range Helpers(l, tool) {
 		// It is used only for some types, so a fault is a risk until one is named.
 		why := append([]string{fmt.Sprintf("%s starts %s for that type", name, path.Base(helper))}, d.Why...)
@@ -52,15 +49,15 @@ func (c *Checker) checkTool(l *loader.Loader, found string, result *loader.Resul
 	}
 }
 
-// IsBusyBox reports whether a started program is a BusyBox applet.
+// IsBusyBox reports whether a started program is a BusyBox applet. A script
+// that BusyBox's shell runs is none, but a bare "#!/bin/busybox" line is one.
 func IsBusyBox(l *loader.Loader, result *loader.Result) bool {
 	if len(result.Steps) == 0 {
 		return false
 	}
-	file := result.Steps[len(result.Steps)-1].Entry
-	other, _ := l.LookPath("busybox")
-	busybox, err := l.Root.Stat(other)
-	return strings.HasPrefix(path.Base(file.Path), "busybox") || err == nil && busybox.Size == file.Size
+	first, last := result.Steps[0], result.Steps[len(result.Steps)-1]
+	isStub := first.Info.Shebang != nil && strings.HasPrefix(path.Base(first.Info.Shebang.Interpreter), "busybox") && !first.Info.Shebang.RunsShell()
+	return (len(result.Steps) == 1 || isStub) && l.IsBusyBox(last.Entry)
 }
 
 // IsWrapper reports whether a started program is a tool's backend selector.
@@ -108,131 +105,6 @@ func Helpers(l *loader.Loader, tool *catalog.Tool) []string {
 		}
 	}
 	return helpers
-}
-
-// PluginDirs returns the directories in which a started tool looks for plugins.
-// It returns none if they are built in.
-func PluginDirs(l *loader.Loader, tool *catalog.Tool, result *loader.Result) []string {
-	if tool.Plugins == nil {
-		return nil
-	}
-	i := slices.IndexFunc(result.Objects, func(o *loader.Object) bool { return strings.HasPrefix(o.Name, tool.Plugins.Library) })
-	if i < 0 {
-		return nil
-	}
-	if dirs := l.Env.Get(tool.Plugins.Variable); dirs != "" {
-		return strings.Split(dirs, ":")
-	}
-	library := result.Objects[i].Entry.Path
-	content, _ := l.Root.ReadFile(library)
-	if match := regexp.MustCompile(`\x00(/[!-~]*/` + regexp.QuoteMeta(tool.Plugins.Dir) + `)/?\x00`).FindSubmatch(content); match != nil {
-		return []string{string(match[1])}
-	}
-	return []string{path.Join(path.Dir(library), tool.Plugins.Dir)}
-}
-
-// checkPlugin judges a plugin of the program that host names.
-func (c *Checker) checkPlugin(l *loader.Loader, host string, d Demand) {
-	found, result := Find(l, catalog.Choice{host})
-	tool := c.Catalog.Tool(host)
-	if result == nil || result.Fatal() || tool == nil || d.Optional {
-		return // the tool's own finding says it all
-	}
-	if IsWrapper(l, tool, result) {
-		for _, backend := range tool.Wrapper.Backends {
-			if name, started := Find(l, backend); started != nil && !IsWrapper(l, tool, started) {
-				c.checkPlugin(l, name, d)
-			}
-		}
-		return
-	}
-	dirs := PluginDirs(l, tool, result)
-	for _, dir := range dirs {
-		for _, name := range d.Names {
-			if plugin := path.Join(dir, name); l.Root.Exists(plugin) {
-				c.Count(plugin)
-				c.report(found, l.Start(found, plugin), d.Why, func(loader.Fault) finding.Severity { return d.weight() })
-				return
-			}
-		}
-	}
-	if len(dirs) > 0 {
-		c.Count(d.Names[0])
-		c.Add(finding.Finding{
-			Rule: finding.MissingPlugin, Severity: d.weight(), Subject: path.Join(dirs[0], d.Names[0]), Missing: d.Names[0],
-			Message:  fmt.Sprintf("%s lacks its plugin %s", tool.Name, d.Names[0]),
-			Evidence: append(slices.Clip(d.Why), "searched: "+strings.Join(dirs, ", ")), Fix: c.Mend(tool.Name),
-		})
-	}
-}
-
-// toolVersion returns a tool's version and where that was read, or a zero version.
-func (c *Checker) toolVersion(l *loader.Loader, tool *catalog.Tool, result *loader.Result) (kubever.Version, string) {
-	managers := map[packages.Format]string{packages.Dpkg: "apt", packages.Apk: "apk", packages.RPM: "dnf"}
-	// A copy outside the system's directories does not come from its packages.
-	if file := result.Steps[0].Entry.Path; slices.Contains([]string{"/usr/sbin", "/usr/bin", "/sbin", "/bin"}, path.Dir(file)) {
-		for _, p := range c.packages() {
-			if v, err := kubever.Parse(p.Upstream()); err == nil && p.Name == cmp.Or(tool.Packages[managers[p.Format]], tool.Packages["default"], tool.Name) {
-				return v, "the record of package " + p.Name
-			}
-		}
-	}
-	for _, o := range result.Objects {
-		if tool.VersionPattern == "" || !catalog.Matches(tool.Files, path.Base(o.Entry.Path)) && o.Parent != nil {
-			continue
-		}
-		content, _ := l.Root.ReadFile(o.Entry.Path)
-		var found []string
-		for _, match := range regexp.MustCompile(tool.VersionPattern).FindAllSubmatch(content, 4) {
-			found = append(found, string(match[1]))
-		}
-		if found = slices.Compact(found); len(found) == 1 {
-			v, _ := kubever.Parse(found[0])
-			return v, o.Entry.Path
-		}
-	}
-	return kubever.Version{}, ""
-}
-
-func (c *Checker) checkVersion(l *loader.Loader, tool *catalog.Tool, result *loader.Result, d Demand) {
-	if len(tool.BadVersions) == 0 || d.weight() == finding.Note {
-		return
-	}
-	version, source := c.toolVersion(l, tool, result)
-	for _, bad := range tool.BadVersions {
-		if version.IsZero() || !bad.Versions.Contains(version) {
-			continue
-		}
-		evidence := []string{"the version is from " + source, "see " + bad.Source}
-		if bad.Kernel != (kubever.Range{}) {
-			if c.Kernel.IsZero() || !bad.Kernel.Contains(c.Kernel) {
-				continue
-			}
-			evidence = append(evidence, "the node's kernel is "+c.Kernel.String())
-		}
-		if bad.Beside != (kubever.Range{}) {
-			other := c.Host.versionOf(tool)
-			if other.IsZero() || !bad.Beside.Contains(other) {
-				continue
-			}
-			evidence = append(evidence, fmt.Sprintf("the node has %s %s", tool.Name, other))
-		}
-		c.Add(finding.Finding{
-			Rule: finding.ToolVersion, Severity: lesser(bad.Severity.Level(), d.weight()), Subject: tool.Name,
-			Message:  fmt.Sprintf("%s %s is unfit: %s", tool.Name, version, bad.Why),
-			Evidence: slices.Concat(evidence, d.Why[:min(1, len(d.Why))]), Fix: fmt.Sprintf("use a version of %s outside the range %q", tool.Name, bad.Versions),
-		})
-	}
-}
-
-// versionOf returns the version of the tool on this place's PATH. c may be nil.
-func (c *Checker) versionOf(tool *catalog.Tool) (version kubever.Version) {
-	if c != nil {
-		if _, result := Find(c.Loader, catalog.Choice{tool.Name}); result != nil && len(result.Steps) > 0 {
-			version, _ = c.toolVersion(c.Loader, tool, result)
-		}
-	}
-	return version
 }
 
 // IptablesBackend returns the backend that a root's iptables is fixed to:

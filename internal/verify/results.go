@@ -1,0 +1,20 @@
+package verify
+
+import "github.com/kubeneeds/kubeneeds/finding"
+
+// Results gathers the findings of several places.
+type Results struct {
+	targets  []finding.Target
+	findings []finding.Finding
+}
+
+// Add takes in what a checker, which may be nil, has found so far.
+func (r *Results) Add(c *Checker) {
+	if c != nil {
+		target, findings := c.Result()
+		r.targets, r.findings = append(r.targets, target), append(r.findings, findings...)
+	}
+}
+
+// Report returns all that was added.
+func (r *Results) Report() *finding.Report { return finding.NewReport(r.targets, r.findings) }
