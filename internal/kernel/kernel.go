@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -52,13 +53,16 @@ type Kernel struct {
 // Read gathers the evidence.
 func Read(root *rootfs.Root) *Kernel {
 	k := &Kernel{root: root, Release: Release(root)}
-	if k.modulesDir = "/lib/modules/" + k.Release; !root.Exists(k.modulesDir) {
-		k.modulesDir = "/usr" + k.modulesDir
+	// The last is NixOS's.
+	for _, prefix := range []string{"", "/usr", "/run/booted-system/kernel-modules"} {
+		if k.modulesDir = prefix + "/lib/modules/" + k.Release; root.Exists(k.modulesDir) {
+			break
+		}
 	}
 	k.loaded, k.builtIn, k.Loadable = k.readList("/proc/modules"), k.readList(k.modulesDir+"/modules.builtin"), k.readList(k.modulesDir+"/modules.dep")
 	for _, name := range []string{
 		"/proc/config.gz", "/boot/config-" + k.Release, k.modulesDir + "/config", k.modulesDir + "/build/.config",
-		"/usr/src/linux-headers-" + k.Release + "/.config", "/usr/lib/kernel/config-" + k.Release, "/usr/lib/ostree-boot/config-" + k.Release,
+		"/usr/src/linux-" + k.Release + "/.config", "/usr/src/linux-headers-" + k.Release + "/.config", "/usr/lib/kernel/config-" + k.Release, "/usr/lib/ostree-boot/config-" + k.Release,
 	} {
 		if k.options = readOptions(root, name); k.options != nil {
 			k.configFile = name
@@ -136,9 +140,10 @@ func (k *Kernel) Find(module string, options, proofs []string) (State, string) {
 		return Absent, "CONFIG_" + options[0] + " is not set in " + k.configFile
 	case k.Loadable != nil && (k.builtIn != nil || setting == "m"):
 		return Absent, module + " is not loaded, and " + k.modulesDir + " does not list it"
-	case setting == "m":
-		return Loadable, ""
+	case setting == "m" && k.blocked(module) != "":
+		return Absent, k.blocked(module)
 	}
+	// That a module was built does not show that it is installed.
 	return Unknown, ""
 }
 
@@ -147,7 +152,14 @@ func (k *Kernel) blocked(module string) string {
 	if k.root.Text("/proc/sys/kernel/modules_disabled") == "1" {
 		return "kernel.modules_disabled is 1, so " + module + " cannot be loaded"
 	}
-	for _, file := range k.root.Glob("/etc/modprobe.d/*.conf") {
+	// A file hides those of its name in the directories before it.
+	files := map[string]string{}
+	for _, dir := range []string{"/lib", "/usr/lib", "/usr/local/lib", "/run", "/etc"} {
+		for _, file := range k.root.Glob(dir + "/modprobe.d/*.conf") {
+			files[path.Base(file)] = file
+		}
+	}
+	for _, file := range slices.Sorted(maps.Values(files)) {
 		for line := range strings.Lines(k.root.Text(file)) {
 			words := strings.Fields(line)
 			if len(words) == 3 && words[0] == "install" && strings.ReplaceAll(words[1], "-", "_") == module && slices.Contains([]string{"true", "false"}, path.Base(words[2])) {

@@ -23,6 +23,7 @@ func Node() Tree {
 		"/proc/swaps": Text("Filename Type Size Used Priority\n"), "/proc/net/tcp": Text("sl local_address rem_address st\n"),
 		"/proc/cpuinfo": Text("processor : 0\nflags : fpu\nprocessor : 1\n"), "/proc/meminfo": Text("MemTotal: 4000000 kB\n"),
 		"/sys/fs/cgroup/cgroup.controllers": Text("cpuset cpu io memory pids\n"), "/run/containerd/containerd.sock": Text(""),
+		"/etc/hosts": Text("127.0.0.1 localhost\n127.0.1.1 node-1\n"),
 	})
 }
 
@@ -32,4 +33,18 @@ func Process(pid, cgroup, path string, args ...string) Tree {
 		"/proc/" + pid + "/cmdline": Text(strings.Join(args, "\x00") + "\x00"), "/proc/" + pid + "/environ": Text("PATH=" + path + "\x00"),
 		"/proc/" + pid + "/cgroup": Text("0::" + cgroup + "\n"),
 	}
+}
+
+// LegacyIptables returns [Iptables] with the legacy backend chosen.
+func LegacyIptables() Tree {
+	return Iptables().With(Tree{"/usr/sbin/iptables": Link("xtables-legacy-multi"), "/usr/sbin/xtables-legacy-multi": ELF{}.File()})
+}
+
+// Below returns the tree moved into a directory, such as a process's root.
+func (t Tree) Below(dir string) Tree {
+	moved := Tree{}
+	for name, file := range t {
+		moved[dir+name] = file
+	}
+	return moved
 }

@@ -28,6 +28,11 @@ modules:
   - {name: ip_vs_wlc, config: IP_VS_WLC}
   - {name: ip_vs_sh, config: IP_VS_SH}
   - {name: ip_vs_mh, config: IP_VS_MH}
+  - {name: ip_vs_dh, config: IP_VS_DH}
+  - {name: ip_vs_lblc, config: IP_VS_LBLC}
+  - {name: ip_vs_lblcr, config: IP_VS_LBLCR}
+  - {name: ip_vs_nq, config: IP_VS_NQ}
+  - {name: ip_vs_sed, config: IP_VS_SED}
   - {name: nf_tables, config: NF_TABLES}
   - {name: nft_compat, config: NFT_COMPAT}
   - {name: nft_chain_nat, config: NFT_NAT}

@@ -41,12 +41,12 @@ tools:
       - versions: ..1.1.2
         beside: 1.1.3..
         severity: warning
-        why: it crashes on reading sets that the node's newer nft has made
+        why: it crashes on reading sets that a newer nft on the node has made
         source: github.com/kubernetes/kubernetes/issues/136786
       - versions: 1.0.3..
         beside: ..0.9.8
         severity: warning
-        why: the rules that it writes crash the node's older nft
+        why: the rules that it writes crash an older nft on the node
         source: k8s.io/kubernetes/pkg/proxy/nftables
 
   - name: ipset
@@ -64,7 +64,7 @@ tools:
       - versions: 7.17..
         beside: ..7.11
         severity: warning
-        why: the node's older ipset cannot list the sets that it makes
+        why: an older ipset on the node cannot list the sets that it makes
         source: github.com/projectcalico/calico/issues/8372
 
   - name: conntrack
@@ -113,6 +113,11 @@ tools:
         severity: warning
         why: by default it makes file systems with bigtime and inobtcount, which this kernel cannot mount
         source: github.com/kubernetes-sigs/aws-ebs-csi-driver/issues/1972
+      - versions: 6.5..
+        kernel: 5.10..5.18
+        severity: warning
+        why: by default it makes file systems with nrext64, which this kernel cannot mount unless its vendor added that
+        source: github.com/openebs/zfs-localpv/pull/759
 
   - name: xfsprogs
     programs: [fsck.xfs, xfs_*]
