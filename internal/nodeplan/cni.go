@@ -3,7 +3,6 @@ package nodeplan
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,27 +27,14 @@ type cniConfig struct {
 	Plugins     []cniConfig
 }
 
-var (
-	confDirSetting = regexp.MustCompile(`(?m)^[^#\n]*\bconf_dir\s*=\s*["']([^"']+)`)
-	binDirSetting  = regexp.MustCompile(`(?m)^[^#\n]*\bbin_dirs?\s*=[\s\[]*["']([^"']+)`)
-)
-
 // detectCNI reads the first configuration by name, as the runtimes do.
-func (p *Plan) detectCNI(containerd command) error {
-	runtimeConfig := plainText(p.root, cmp.Or(containerd.flag("--config", "-c"), "/etc/containerd/config.toml"))
-	confDir := "/etc/cni/net.d"
-	if own := "/var/lib/rancher/k3s/agent/etc/cni/net.d"; p.root.Exists(own) {
-		confDir = own
+func (p *Plan) detectCNI(dirs cniDirs) error {
+	if p.PluginDirs = dirs.plugins; len(dirs.plugins) == 0 {
+		p.PluginDirs = []string{"/opt/cni/bin", "/usr/libexec/cni"}
 	}
-	if match := confDirSetting.FindStringSubmatch(runtimeConfig); match != nil {
-		confDir = match[1]
-	}
-	if match := binDirSetting.FindStringSubmatch(runtimeConfig); match != nil {
-		p.PluginDirs = append(p.PluginDirs, match[1])
-	} else {
-		p.PluginDirs = append(p.PluginDirs, "/opt/cni/bin", "/usr/libexec/cni")
-	}
-	names := p.root.Glob(confDir + "/*")
+	confDir := cmp.Or(dirs.conf, "/etc/cni/net.d")
+	p.noteIfUnreadable(p.root, confDir)
+	names := filesIn(p.root, confDir+"/*")
 	i := slices.IndexFunc(names, func(name string) bool {
 		return slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(name))
 	})

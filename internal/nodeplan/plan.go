@@ -3,18 +3,12 @@
 package nodeplan
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"cmp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/rootfs"
-	"github.com/kubeneeds/kubeneeds/internal/textfile"
-	"github.com/kubeneeds/kubeneeds/internal/yamlfile"
 )
 
 // Setting is one part of the plan, with where it came from.
@@ -26,6 +20,9 @@ func (s *Setting) Set(value, source string) {
 		*s = Setting{value, source}
 	}
 }
+
+// FromFlag is the source of what the user chose outright.
+const FromFlag = "chosen"
 
 // Where kube-proxy runs, and the roles.
 const (
@@ -41,48 +38,52 @@ const (
 type Plan struct {
 	Distribution, Role, Version, Mode, KubeProxy, CNI Setting
 
-	// KubeletPath and ProxyPath are the PATH of each on the host; "" is the usual one.
-	KubeletPath, ProxyPath string
+	// KubeletPath, ProxyPath and RuntimePath are the PATH of each on the host; "" is the usual one.
+	KubeletPath, ProxyPath, RuntimePath string
 	// KubeletBinary and ProxyBinary are set if they are on the host.
 	KubeletBinary, ProxyBinary string
-	Kubelet                    Kubelet
-	Scheduler, NodeName        string
+	// KubeletRoot is set if the kubelet runs in an image of its own, as on Talos.
+	KubeletRoot *rootfs.Root
+	// KubeletVersion is that of the installed binary, whatever a configuration asks for.
+	KubeletVersion      Setting
+	Kubelet             Kubelet
+	Scheduler, NodeName string
 	// Kubeconfig is the kubelet's.
-	Kubeconfig string
-	IPv6       bool
+	Kubeconfig     string
+	IPv6, IPv6Only bool
+	// Features holds the catalog's features that the node is seen to use, or to have turned off.
+	Features   map[string]bool
 	Plugins    []Plugin
 	PluginDirs []string
+	// CRIDisabledIn is the configuration file that turns off containerd's CRI.
+	CRIDisabledIn string
 
 	// Installed is set if there are traces of a set-up node, Running if its kubelet runs.
 	Installed, Running bool
 	// Bundled is set if the distribution brings its tools, but is not unpacked yet.
 	Bundled bool
+	// NoKubelet is set on a control plane that runs no pods.
+	NoKubelet bool
 
-	// The rest comes from kubeadm's configuration.
-	APIPort       int
-	ExternalEtcd  bool
+	// The rest comes from the installer's configuration.
+	ControlPlaneVersion Setting
+	APIPort             int
+	// EtcdDir is "" if the node runs no etcd.
+	EtcdDir       string
+	Joining       bool
 	IgnoredChecks []string
 
 	// Unreadable lists the files that would have told more.
 	Unreadable []string
 
-	root  *rootfs.Root
-	modes []string
-}
-
-// Kubelet is the part of the kubelet's configuration that bears on its needs.
-type Kubelet struct {
-	FailSwapOn             *bool  `yaml:"failSwapOn"`
-	FailCgroupV1           *bool  `yaml:"failCgroupV1"`
-	MakeIPTablesUtilChains *bool  `yaml:"makeIPTablesUtilChains"`
-	ProtectKernelDefaults  *bool  `yaml:"protectKernelDefaults"`
-	EnableSystemLogQuery   bool   `yaml:"enableSystemLogQuery"`
-	RuntimeEndpoint        string `yaml:"containerRuntimeEndpoint"`
-	StaticPodPath          string `yaml:"staticPodPath"`
-	MemorySwap             struct {
-		SwapBehavior string `yaml:"swapBehavior"`
-	} `yaml:"memorySwap"`
-	FeatureGates map[string]bool `yaml:"featureGates"`
+	root       *rootfs.Root
+	modes      []string
+	kubeletDir string
+	// containerdConfig and cniDefaults are set by a distribution that brings its own containerd.
+	containerdConfig string
+	cniDefaults      cniDirs
+	// extraKubeletFlags come from an installer's file, and beat the kubelet configuration in it.
+	extraKubeletFlags []string
 }
 
 // KubernetesVersion returns the version, which is zero if it is not known.
@@ -106,67 +107,26 @@ func (p *Plan) SelfContained() bool {
 	return slices.Contains([]string{"k3s", "rke2", "k0s"}, p.Distribution.Value)
 }
 
-// word is a YAML scalar that remembers its line.
-type word struct {
-	text string
-	line int
+// setNetworks takes the address families from comma-separated CIDRs.
+func (p *Plan) setNetworks(cidrs ...string) {
+	if all := strings.Join(cidrs, ""); all != "" {
+		p.IPv6 = strings.Contains(all, ":")
+		p.IPv6Only = p.IPv6 && !strings.Contains(all, ".")
+	}
 }
 
-func (w *word) UnmarshalYAML(node *yaml.Node) error {
-	w.line = node.Line
-	return node.Decode(&w.text)
+// StaticPodDir returns the directory of the static pods' manifests.
+func (p *Plan) StaticPodDir() string {
+	return cmp.Or(p.Kubelet.StaticPodPath, "/etc/kubernetes/manifests")
 }
 
-func (p *Plan) setMode(mode word, source string) error {
-	name := strings.ToLower(strings.TrimSpace(mode.text))
-	if name == "" || slices.Contains(p.modes, name) {
-		p.Mode.Set(name, source)
-		return nil
-	}
-	err := fmt.Errorf("unknown proxy mode %q (valid: %s)", mode.text, strings.Join(p.modes, ", "))
-	if mode.line > 0 {
-		return fmt.Errorf("line %d: %w", mode.line, err)
-	}
-	return err
+// readVersion takes the version that is stamped into a program.
+func (p *Plan) readVersion(root *rootfs.Root, binary string) bool {
+	entry, err := root.Stat(binary)
+	return err == nil && slices.ContainsFunc(entry.GoVersions(), func(text string) bool { return p.setVersion(text, binary) })
 }
 
-// files reads configuration: a root's, or this machine's own.
-type files interface {
-	ReadFile(name string) ([]byte, error)
-	Glob(pattern string) []string
-}
-
-// eachDocument calls apply for each document of a file. A file that is absent is
-// passed over, and one that is out of sight is noted.
-func (p *Plan) eachDocument(from files, name string, apply func(*yaml.Node) error) error {
-	raw, err := from.ReadFile(name)
-	switch {
-	case rootfs.IsAbsent(err):
-		return nil
-	case errors.Is(err, fs.ErrPermission):
-		p.Unreadable = append(p.Unreadable, name)
-		return nil
-	case err != nil:
-		return err
-	}
-	return eachDocumentIn(raw, name, apply)
-}
-
-func eachDocumentIn(raw []byte, name string, apply func(*yaml.Node) error) error {
-	text, err := textfile.Decode(raw)
-	var documents []*yaml.Node
-	if err == nil {
-		documents, err = yamlfile.Documents(text)
-	}
-	for i := 0; err == nil && i < len(documents); i++ {
-		if documents[i].Kind != yaml.MappingNode {
-			err = yamlfile.Errorf(documents[i], "expected \"key: value\" pairs")
-		} else {
-			err = apply(documents[i])
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+func (p *Plan) runWithoutKubelet(source string) {
+	p.NoKubelet = true
+	p.KubeProxy.Set(Nowhere, source)
 }

@@ -3,8 +3,11 @@ package nodeplan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,63 +15,9 @@ import (
 	"github.com/kubeneeds/kubeneeds/internal/loader"
 )
 
-// rancherConfig is the merged configuration of RKE2 or k3s.
-type rancherConfig map[string][]rancherValue
-
-type rancherValue struct {
-	word
-	file string
-}
-
-func (c rancherConfig) last(key string) rancherValue {
-	if values := c[key]; len(values) > 0 {
-		return values[len(values)-1]
-	}
-	return rancherValue{}
-}
-
-func (c rancherConfig) isTrue(key string) bool { return strings.EqualFold(c.last(key).text, "true") }
-
-// readRancherConfig merges a file and its .d directory: the last value of a key
-// wins, whole lists included, and "key+" appends.
-func (p *Plan) readRancherConfig(from files, name string) (rancherConfig, error) {
-	config := rancherConfig{}
-	dropIns := slices.DeleteFunc(from.Glob(name+".d/*"), func(file string) bool {
-		extension := strings.ToLower(path.Ext(file))
-		return extension != ".yaml" && extension != ".yml"
-	})
-	for _, file := range append([]string{name}, dropIns...) {
-		err := p.eachDocument(from, file, func(document *yaml.Node) error {
-			for pair := range slices.Chunk(document.Content, 2) {
-				key, appends := strings.CutSuffix(pair[0].Value, "+")
-				if !appends {
-					config[key] = nil
-				}
-				items := []*yaml.Node{pair[1]}
-				if pair[1].Kind == yaml.SequenceNode {
-					items = pair[1].Content
-				}
-				for _, item := range items {
-					config[key] = append(config[key], rancherValue{word{item.Value, item.Line}, file})
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return config, nil
-}
-
-func (p *Plan) detectRancher(running map[string]command) error {
+// detectRancher reads an RKE2 or k3s node. c is its process, if it runs.
+func (p *Plan) detectRancher(c command) error {
 	name := p.Distribution.Value
-	var c command
-	for _, process := range []string{name, name + "-server", name + "-agent"} {
-		if found, ok := running[process]; ok {
-			c, p.Running = found, true
-		}
-	}
 	// k3s hides its arguments from /proc, so its unit tells more.
 	for _, service := range []string{name + "-agent.service", name + "-server.service", name + ".service"} {
 		enabled := p.root.Exists("/etc/systemd/system/multi-user.target.wants/"+service) || name == "k3s"
@@ -76,21 +25,18 @@ func (p *Plan) detectRancher(running map[string]command) error {
 			c = found
 		}
 	}
-	file := cmp.Or(c.env[strings.ToUpper(name)+"_CONFIG_FILE"], c.flag("--config", "-c"), "/etc/rancher/"+name+"/config.yaml")
-	config, err := p.readRancherConfig(p.root, file)
+	prefix := strings.ToUpper(name) + "_"
+	config, err := p.readRancherConfig(p.root, cmp.Or(c.env[prefix+"CONFIG_FILE"], c.flag("--config", "-c"), "/etc/rancher/"+name+"/config.yaml"))
 	if err != nil {
 		return err
 	}
-	for i, arg := range c.args {
-		key, value, hasValue := strings.Cut(arg, "=")
-		if !hasValue && i+1 < len(c.args) && (!strings.HasPrefix(c.args[i+1], "-") || strings.HasSuffix(key, "-arg")) {
-			value = c.args[i+1]
-		}
-		if key, isFlag := strings.CutPrefix(key, "--"); isFlag {
-			config[key] = append(config[key], rancherValue{word{text: cmp.Or(value, "true")}, c.source})
+	config.addFlags(c)
+	for key, variable := range map[string]string{"node-name": "NODE_NAME", "data-dir": "DATA_DIR"} {
+		if value := c.env[prefix+variable]; value != "" && !config.has(key) {
+			config[key] = []rancherValue{{word{text: value}, c.source}}
 		}
 	}
-	data := cmp.Or(config.last("data-dir").text, "/var/lib/rancher/"+name)
+	data := p.rancherDataDir(config)
 	if p.root.Exists(data + "/server") {
 		p.Role.Set(ControlPlane, data+"/server")
 	}
@@ -101,79 +47,123 @@ func (p *Plan) detectRancher(running map[string]command) error {
 	if bin, err := p.root.Stat(data + "/bin"); err == nil {
 		p.setVersion(path.Base(path.Dir(bin.Path)), data+"/bin")
 	}
-	p.readVersion(p.findBinary(command{args: []string{name}}, ""))
+	p.readVersion(p.root, findProgram(p.root, name, ""))
 	return p.applyRancher(config)
 }
 
+func (p *Plan) rancherDataDir(config rancherConfig) string {
+	return cmp.Or(config.last("data-dir").text, "/var/lib/rancher/"+p.Distribution.Value)
+}
+
+func isRancherKey(key string) bool {
+	return strings.HasSuffix(key, "-arg") || strings.HasPrefix(key, "disable") || strings.HasPrefix(key, "node-") || strings.HasPrefix(key, "cluster-") ||
+		strings.HasPrefix(key, "flannel-") || slices.Contains([]string{"token", "server", "cni", "tls-san", "data-dir", "profile", "write-kubeconfig-mode", "prefer-bundled-bin"}, key)
+}
+
+// applyRancherFile takes in a file that has no kind, and is known by its keys.
+func (p *Plan) applyRancherFile(name string, text []byte) error {
+	config, err := p.readRancherConfig(localFiles{name: text}, name)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(config)), isRancherKey) {
+		return fmt.Errorf("%s: it is not %s", name, knownConfigs)
+	}
+	switch base := strings.ToLower(filepath.Base(filepath.Dir(name)) + "/" + filepath.Base(name)); {
+	case p.Distribution.Source == FromFlag:
+	case strings.Contains(base, "rke2") || config.has("cni", "kube-proxy-extra-mount", "profile"):
+		p.Distribution.Set("rke2", name)
+	case strings.Contains(base, "k3s") || config.has("flannel-backend", "prefer-bundled-bin", "cluster-init"):
+		p.Distribution.Set("k3s", name)
+	case !p.isRancher():
+		p.Distribution.Set("rke2", "assumed for "+name+"; for k3s add --distribution k3s")
+	}
+	if !p.isRancher() {
+		return fmt.Errorf("%s: it is an RKE2 or k3s config, but the distribution is %s", name, p.Distribution.Value)
+	}
+	if !config.has("server") {
+		p.Role.Set(ControlPlane, name)
+	}
+	return p.applyRancher(config)
+}
+
+func (p *Plan) isRancher() bool {
+	return p.Distribution.Value == "rke2" || p.Distribution.Value == "k3s"
+}
+
 func (p *Plan) applyRancher(config rancherConfig) error {
-	name := p.Distribution.Value
-	data := cmp.Or(config.last("data-dir").text, "/var/lib/rancher/"+name)
+	data := p.rancherDataDir(config)
 	p.Kubelet.FailSwapOn, p.Kubelet.StaticPodPath = new(false), data+"/agent/pod-manifests"
 	p.Kubelet.RuntimeEndpoint = cmp.Or(config.last("container-runtime-endpoint").text, "/run/k3s/containerd/containerd.sock")
 	p.Kubelet.ProtectKernelDefaults = new(config.isTrue("protect-kernel-defaults") || strings.HasPrefix(config.last("profile").text, "cis"))
-	p.NodeName, p.IPv6 = config.last("node-name").text, strings.Contains(config.last("cluster-cidr").text, ":")
-	if name == "rke2" {
+	p.NodeName, p.Kubeconfig, p.containerdConfig = config.last("node-name").text, data+"/agent/kubelet.kubeconfig", data+"/agent/etc/containerd/config.toml"
+	for _, value := range config["cluster-cidr"] {
+		p.setNetworks(value.text, config["cluster-cidr"][0].text)
+	}
+	if p.Distribution.Value == "rke2" {
 		p.KubeletPath = data + "/bin:" + loader.DefaultPath
 		p.KubeProxy.Set(InPod, "rke2 runs it as a static pod")
 		p.CNI.Set("canal", "rke2's default")
 		p.CNI.Set(strings.TrimPrefix(config.last("cni").text, "multus,"), config.last("cni").file)
 	} else {
-		bin := data + "/data/current/bin"
-		if p.KubeletPath = bin + ":" + loader.DefaultPath + ":" + bin + "/aux"; config.isTrue("prefer-bundled-bin") {
-			p.KubeletPath = bin + ":" + bin + "/aux:" + loader.DefaultPath
-		}
-		p.ProxyPath, p.Bundled, p.PluginDirs = p.KubeletPath, !p.root.Exists(bin), []string{data + "/data/cni", bin}
-		p.KubeProxy.Set(OnHost, "k3s runs it in its own process")
-		if config.last("flannel-backend").text != "none" {
-			p.CNI.Set("flannel", "k3s's default")
-		}
+		p.applyK3s(config, data)
 	}
 	if config.isTrue("disable-kube-proxy") {
 		p.KubeProxy.Set(Nowhere, config.last("disable-kube-proxy").file)
 	}
-	asFlag := func(value rancherValue) string { return "--" + strings.TrimLeft(value.text, "-") }
+	if config.isTrue("disable-etcd") || config.has("datastore-endpoint") {
+		p.EtcdDir = ""
+	}
 	var kubelet command
 	for _, value := range config["kubelet-arg"] {
-		kubelet.args = append(kubelet.args, asFlag(value))
+		kubelet.args = append(kubelet.args, value.flag())
 	}
-	p.applyKubeletFlags(kubelet)
+	return cmp.Or(p.applyKubeletCommand(kubelet, p.root, data+"/agent/etc/kubelet.conf.d"), p.applyRancherProxy(config["kube-proxy-arg"]))
+}
+
+func (p *Plan) applyK3s(config rancherConfig, data string) {
+	bin := data + "/data/current/bin"
+	if p.KubeletPath = bin + ":" + loader.DefaultPath + ":" + bin + "/aux"; config.isTrue("prefer-bundled-bin") {
+		p.KubeletPath = bin + ":" + bin + "/aux:" + loader.DefaultPath
+	}
+	p.noteIfUnreadable(p.root, bin)
+	p.ProxyPath, p.Bundled = p.KubeletPath, !p.root.Exists(bin)
+	p.KubeProxy.Set(OnHost, "k3s runs it in its own process")
+	if backend := config.last("flannel-backend").text; backend != "none" {
+		p.CNI.Set("flannel", "k3s's default")
+		p.Features["vxlan"] = backend == "" || backend == "vxlan"
+		p.cniDefaults = cniDirs{conf: data + "/agent/etc/cni/net.d", plugins: []string{data + "/data/cni", bin}}
+	}
+	if config.isTrue("docker") {
+		p.Kubelet.RuntimeEndpoint = "/run/k3s/cri-dockerd/cri-dockerd.sock"
+	}
+	if config.isTrue("disable-agent") {
+		p.runWithoutKubelet(config.last("disable-agent").file)
+	}
+	// Without either, the data store is SQLite.
+	if !config.isTrue("cluster-init") && !config.has("server") {
+		p.EtcdDir = ""
+	}
+	if port, err := strconv.Atoi(config.last("https-listen-port").text); err == nil {
+		p.APIPort = port
+	}
+}
+
+func (p *Plan) applyRancherProxy(args []rancherValue) error {
 	var mode rancherValue
-	var proxyConfig string
-	for _, value := range config["kube-proxy-arg"] {
-		switch flag, setting, _ := strings.Cut(asFlag(value), "="); flag {
+	var file string
+	for _, value := range args {
+		switch flag, setting, _ := strings.Cut(value.flag(), "="); flag {
 		case "--proxy-mode":
 			mode = rancherValue{word{setting, value.line}, value.file}
 		case "--ipvs-scheduler":
 			p.Scheduler = setting
 		case "--config":
-			proxyConfig = setting
+			file = setting
 		}
 	}
 	if err := p.setMode(mode.word, mode.file); err != nil {
 		return fmt.Errorf("%s: %w", mode.file, err)
 	}
-	return p.eachDocument(p.root, proxyConfig, func(document *yaml.Node) error { return p.applyProxyConfig(document, proxyConfig) })
-}
-
-func (p *Plan) detectK0s(running map[string]command) error {
-	c, found := running["k0s"]
-	if !found {
-		if c, found = unit(p.root, "k0scontroller.service"); !found {
-			c, _ = unit(p.root, "k0sworker.service")
-		}
-	}
-	data, file := cmp.Or(c.flag("--data-dir"), "/var/lib/k0s"), cmp.Or(c.flag("--config", "-c"), "/etc/k0s/k0s.yaml")
-	if slices.Contains(c.args, "controller") {
-		p.Role.Set(ControlPlane, c.source)
-	}
-	p.useK0sDefaults(data)
-	p.Installed = p.root.Exists(data + "/bin")
-	p.readVersion(p.findBinary(command{args: []string{"k0s"}}, ""))
-	return p.eachDocument(p.root, file, func(document *yaml.Node) error { return p.applyK0s(document, file) })
-}
-
-func (p *Plan) useK0sDefaults(data string) {
-	p.KubeletPath = data + "/bin:" + loader.DefaultPath
-	p.Kubelet.FailSwapOn, p.Kubelet.RuntimeEndpoint = new(false), "/run/k0s/containerd.sock"
-	p.CNI.Set("kube-router", "k0s's default")
+	return p.eachDocument(p.root, file, func(document *yaml.Node) error { return p.applyProxyConfig(document, file) })
 }

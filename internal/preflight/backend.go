@@ -1,21 +1,15 @@
 package preflight
 
 import (
-	"cmp"
-	"os"
-	"path"
+	"slices"
+	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/kernel"
+	"github.com/kubeneeds/kubeneeds/internal/mounts"
 	"github.com/kubeneeds/kubeneeds/internal/verify"
 )
-
-// sharesNetwork reports whether this process is in the node's network namespace.
-func (n *Node) sharesNetwork() bool {
-	own, _ := os.Readlink("/proc/self/ns/net")
-	first, err := n.root.Lstat("/proc/1/ns/net")
-	return n.root.Live() && (path.Clean(cmp.Or(n.options.Root, "/")) == "/" || err == nil && first.Link == own)
-}
 
 func (n *Node) checkBackends() {
 	n.backend = verify.IptablesBackend(n.withPath(n.Plan.KubeletPath))
@@ -49,7 +43,7 @@ func (n *Node) checkBackends() {
 
 func (n *Node) checkImageBackend(image *verify.Checker) {
 	own := verify.IptablesBackend(image.Loader)
-	if own == "" || n.backend == "" || own == n.backend || n.Plan.Mode.Value == "nftables" {
+	if own == "" || n.backend == "" || own == n.backend || n.Plan.Mode.Value == "nftables" || n.picksBackend(image) {
 		return
 	}
 	f := finding.Finding{
@@ -61,4 +55,32 @@ func (n *Node) checkImageBackend(image *verify.Checker) {
 		f.Severity, f.Evidence = finding.Error, []string{"all of the node's rules are in the " + n.backend + " backend"}
 	}
 	image.Add(f)
+}
+
+// picksBackend reports whether an image's component runs the node's backend by
+// its own name, such as iptables-nft-save, whatever the plain name leads to.
+func (n *Node) picksBackend(image *verify.Checker) bool {
+	isVariant := func(name string) bool {
+		_, found := image.Loader.LookPath(name)
+		return found && strings.HasPrefix(name, "iptables-"+n.backend)
+	}
+	return slices.ContainsFunc(image.Running, func(component verify.Running) bool {
+		return slices.ContainsFunc(component.NeedsIn(component.Mode), func(need catalog.Need) bool { return slices.ContainsFunc(need.Choice(), isVariant) })
+	})
+}
+
+// checkLockFile finds the directory that a hostPath volume without a type leaves behind.
+func (n *Node) checkLockFile() {
+	if entry, err := n.root.Stat(mounts.LockFile); err != nil || !entry.Mode.IsDir() {
+		return
+	}
+	f := finding.Finding{
+		Rule: finding.MountType, Severity: finding.Warning, Subject: mounts.LockFile, Message: mounts.LockFile + " is a directory, and legacy iptables needs a file there",
+		Evidence: []string{"the nft backend takes no lock, but a pod that asks for a file there will not start"},
+		Fix:      "rmdir " + mounts.LockFile + ", give each volume for it the type FileOrCreate, and restart the pods that mount it",
+	}
+	if n.backend == "legacy" {
+		f.Severity, f.Evidence = finding.Error, []string{"the node's iptables uses the legacy backend"}
+	}
+	n.Add(f)
 }

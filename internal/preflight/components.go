@@ -1,15 +1,12 @@
 package preflight
 
 import (
-	"cmp"
-	"fmt"
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
-	"github.com/kubeneeds/kubeneeds/internal/gobin"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/loader"
 	"github.com/kubeneeds/kubeneeds/internal/nodeplan"
@@ -29,7 +26,12 @@ func (n *Node) enabled(component *catalog.Component, more ...string) map[string]
 	if n.Plan.IPv6 {
 		features = append(features, "ipv6")
 	}
-	return component.Enabled(features, nil)
+	enabled := component.Enabled(nil, nil)
+	maps.Copy(enabled, n.Plan.Features)
+	for _, feature := range features {
+		enabled[strings.ToLower(feature)] = true
+	}
+	return enabled
 }
 
 func isOn(setting *bool, byDefault bool) bool {
@@ -52,17 +54,22 @@ func (n *Node) checkKubelet() {
 	enabled["iptables-chains"] = isOn(config.MakeIPTablesUtilChains, true)
 	enabled["protect-kernel-defaults"] = isOn(config.ProtectKernelDefaults, false)
 	enabled["log-query"] = enabled["log-query"] || config.EnableSystemLogQuery
-	enabled["kubelet-account"] = userNamespaces && strings.Contains("\n"+n.root.Text("/etc/passwd"), "\nkubelet:")
-	n.checkOnHost(instance, n.Plan.KubeletBinary, n.Plan.KubeletPath, "", enabled)
+	l := n.withPath(n.Plan.KubeletPath)
+	if own := n.Plan.KubeletRoot; own != nil {
+		env := l.Env
+		env.Where = "in the kubelet's own root"
+		l = loader.New(own, env)
+	}
+	enabled["kubelet-account"] = userNamespaces && strings.Contains("\n"+l.Root.Text("/etc/passwd"), "\nkubelet:")
+	n.checkPrograms(l, instance, n.Plan.KubeletBinary, "", enabled)
 	n.checkKernelNeeds(instance, "", enabled)
 }
 
-func (n *Node) checkOnHost(instance catalog.Instance, binary, searchPath, mode string, enabled map[string]bool) {
+func (n *Node) checkPrograms(l *loader.Loader, instance catalog.Instance, binary, mode string, enabled map[string]bool) {
 	if n.Plan.Bundled {
 		n.Fact("tools", n.Plan.Distribution.Value+" brings its own", "")
 		return
 	}
-	l := n.withPath(searchPath)
 	if binary != "" {
 		n.Require(l, verify.Demand{Names: []string{binary}, Why: []string{"it is the node's " + instance.Name}})
 	}
@@ -83,64 +90,7 @@ func (n *Node) checkProxy() {
 	}
 	enabled := n.enabled(instance.Component)
 	if p.KubeProxy.Value == nodeplan.OnHost {
-		n.checkOnHost(instance, p.ProxyBinary, p.ProxyPath, p.Mode.Value, enabled)
+		n.checkPrograms(n.withPath(p.ProxyPath), instance, p.ProxyBinary, p.Mode.Value, enabled)
 	}
 	n.checkKernelNeeds(instance, p.Mode.Value, enabled)
-}
-
-func (n *Node) checkCNI() {
-	providers := []string{n.Plan.CNI.Value}
-	if providers[0] == "canal" {
-		providers = []string{"flannel", "calico"}
-	}
-	for _, name := range providers {
-		if component := n.Catalog.Component(name); component != nil {
-			instance := n.Catalog.Instance(component, kubever.Version{}, nil)
-			enabled := n.enabled(component)
-			// Canal has flannel carry traffic between nodes, with no bridge.
-			if n.Plan.CNI.Value != "canal" || name != "flannel" {
-				n.checkKernelNeeds(instance, cmp.Or(instance.AvailableModes()...), enabled)
-			}
-		}
-	}
-	l, plugins := n.withPath(n.Plan.KubeletPath), n.withPath(strings.Join(n.Plan.PluginDirs, ":"))
-	for _, plugin := range n.Plan.Plugins {
-		why := []string{plugin.Source + " names the CNI plugin " + plugin.Type}
-		found, ok := plugins.LookPath(plugin.Type)
-		if !ok {
-			n.Count(plugin.Type)
-			n.fail("CNI", finding.Finding{
-				Rule: finding.MissingProgram, Subject: path.Join(n.Plan.PluginDirs[0], plugin.Type), Missing: plugin.Type, Evidence: why,
-				Message: fmt.Sprintf("the CNI plugin %s is not in %s", plugin.Type, strings.Join(n.Plan.PluginDirs, " or ")), Fix: "install the plugin there",
-			})
-			continue
-		}
-		n.Require(l, verify.Demand{Names: []string{found}, Why: why})
-		var binary *gobin.Binary
-		component := n.Catalog.Component("cni-" + plugin.Type)
-		if entry, err := n.root.Stat(found); err == nil && entry.ELF() != nil {
-			n.CheckCPU(found, entry.File, verify.CPULevel(n.root), why)
-			binary = entry.GoIdentity()
-		}
-		if component != nil {
-			instance, enabled := n.Catalog.Instance(component, kubever.Version{}, binary), n.enabled(component, plugin.Features...)
-			n.CheckNeeds(l, instance, "", enabled)
-			n.checkKernelNeeds(instance, "", enabled)
-		}
-	}
-}
-
-func (n *Node) checkSkew() {
-	server, _ := kubever.ParseKubernetes(n.options.ServerVersion)
-	if server.IsZero() {
-		return
-	}
-	n.Count("skew")
-	n.Fact("API server", n.options.ServerVersion, "")
-	if problem := kubever.NodeSkew(n.Plan.KubernetesVersion(), server); problem != "" {
-		n.fail("KubeletVersion", finding.Finding{
-			Rule: finding.VersionSkew, Subject: "kubelet", Message: fmt.Sprintf("kubelet %s is %s the API server, v%s", n.Plan.Version.Value, problem, server),
-			Evidence: []string{"its version is from " + n.Plan.Version.Source}, Fix: "install kubelet " + server.Series(),
-		})
-	}
 }

@@ -3,14 +3,11 @@ package preflight
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/kernel"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
-	"github.com/kubeneeds/kubeneeds/internal/nodeplan"
-	"github.com/kubeneeds/kubeneeds/internal/shellword"
 )
 
 // checkKernelNeeds judges what a component needs of the kernel, wherever it runs.
@@ -71,38 +68,4 @@ func (n *Node) checkKernelVersion(instance catalog.Instance, f finding.Finding) 
 		f.Message, f.Fix = fmt.Sprintf("kernel %s is older than %s, which %s needs", n.kernel.Release, floor, instance.Name), "boot a newer kernel"
 		n.fail("SystemVerification", f)
 	}
-}
-
-// setsItself reports whether the distribution or kube-proxy will set a sysctl.
-func (n *Node) setsItself(key string) bool {
-	p := n.Plan
-	byProxy := key == "net.ipv4.ip_forward" && p.Mode.Value == "ipvs" && p.KubeProxy.Value != nodeplan.Nowhere
-	return byProxy || strings.HasPrefix(key, "net.") && (p.SelfContained() || p.Distribution.Value == "kops") && !p.Running
-}
-
-func (n *Node) checkSysctl(want string, f finding.Finding) {
-	key := f.Subject
-	if n.setsItself(key) {
-		return
-	}
-	n.Count(key)
-	file := "/proc/sys/" + strings.ReplaceAll(key, ".", "/")
-	content, err := n.root.ReadFile(file)
-	setting := shellword.Quote(key + "=" + want)
-	f.Rule, f.Fix = finding.Sysctl, fmt.Sprintf("echo %s >> /etc/sysctl.d/90-kubernetes.conf && sysctl -w %[1]s", setting)
-	switch have := strings.TrimSpace(string(content)); {
-	case have == want:
-		return
-	case err == nil:
-		f.Message = fmt.Sprintf("%s is %s, not %s", key, have, want)
-	case n.root.Exists(file) || !n.root.Exists("/proc/sys/net") || !strings.HasPrefix(key, "net.bridge."):
-		n.unseenLive(key)
-		return
-	case kernel.InUserNamespace(n.root):
-		n.unseen(key, key+" is hidden from this user namespace", "check it on the host")
-		return
-	default:
-		f.Message, f.Fix = key+" does not exist, as br_netfilter is not loaded", "echo br_netfilter > /etc/modules-load.d/kubernetes.conf && modprobe br_netfilter"
-	}
-	n.fail("FileContent-"+strings.ReplaceAll(file, "/", "-"), f)
 }

@@ -1,0 +1,63 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
+)
+
+func (n *Node) from(minor int) bool {
+	return n.instance("kubelet").Within(kubever.Range{From: kubever.Minor(minor)})
+}
+
+func (n *Node) checkCgroups() {
+	n.Count("cgroups")
+	const mount = "/sys/fs/cgroup"
+	f := finding.Finding{Rule: finding.Cgroups, Subject: mount}
+	needed, have := []string{"cpu", "cpuset", "memory", "pids"}, strings.Fields(n.root.Text(mount+"/cgroup.controllers"))
+	if !n.root.Exists(mount + "/cgroup.controllers") {
+		names, _ := n.root.ReadDir(mount)
+		if needed, have = append(needed, "cpuacct"), strings.Split(strings.Join(names, ","), ","); len(names) == 0 {
+			n.unseenLive("cgroups")
+			return
+		}
+		old := f
+		old.Fix = "boot with systemd.unified_cgroup_hierarchy=1"
+		switch config := n.Plan.Kubelet; {
+		case isOn(config.FailCgroupV1, n.from(35)):
+			old.Message, old.Fix = "the node has cgroup v1, on which this kubelet refuses to start", old.Fix+", or set failCgroupV1: false"
+			if old.Evidence = []string{"failCgroupV1 is true by default from 1.35"}; n.Plan.Version.Value == "" && config.FailCgroupV1 == nil {
+				old.Severity, old.Message = finding.Warning, "the node has cgroup v1, on which the kubelet refuses to start from 1.35"
+			}
+		case config.MemorySwap.SwapBehavior == "LimitedSwap" && n.from(30):
+			old.Message = "swapBehavior is LimitedSwap, which needs cgroup v2"
+		default:
+			old.Severity, old.Message = finding.Note, "the node has cgroup v1, which the kubelet refuses by default from 1.35"
+		}
+		n.fail("SystemVerification", old)
+	}
+	for _, controller := range needed {
+		if !slices.Contains(have, controller) {
+			f.Missing, f.Message, f.Fix = controller, "the cgroup controller "+controller+" is not enabled", "boot with cgroup_enable="+controller
+			n.fail("SystemVerification", f)
+		}
+	}
+}
+
+func (n *Node) checkSwap() {
+	if !isOn(n.Plan.Kubelet.FailSwapOn, true) {
+		return
+	}
+	n.Count("swap")
+	_, devices, _ := strings.Cut(n.root.Text("/proc/swaps"), "\n")
+	if words := strings.Fields(devices); len(words) > 0 {
+		n.fail("Swap", finding.Finding{
+			Rule: finding.Swap, Subject: words[0], Message: "swap is on at " + words[0] + ", so the kubelet refuses to start",
+			Fix: "swapoff -a and remove it from /etc/fstab, or set failSwapOn: false",
+		})
+	} else if !n.root.Exists("/proc/swaps") && !n.root.Exists("/proc/meminfo") {
+		n.unseenLive("swap")
+	}
+}
