@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,11 +55,18 @@ func newScanner(n *preflight.Node, root, socket string) *container.Scanner {
 	if socket != "" {
 		sockets = []string{socket}
 	}
-	return &container.Scanner{Root: root, Sockets: sockets, Catalog: n.Catalog}
+	return &container.Scanner{Root: root, Sockets: sockets, Node: n}
 }
 
 func (f *containersFlags) run(cmd *cobra.Command, _ []string) (*finding.Report, error) {
-	n, err := openNode(f.options)
+	if err := requireLinux(f.options); err != nil {
+		return nil, err
+	}
+	// The plan only helps to find the runtime, so a fault in it must not hide stale mounts.
+	n, err := preflight.OpenAnyway(f.options, func(err error) error {
+		say(cmd, "passing over %v", err)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +77,7 @@ func (f *containersFlags) run(cmd *cobra.Command, _ []string) (*finding.Report, 
 	defer scanner.Close()
 	scan, err := scanner.Scan(cmd.Context())
 	if err == nil && f.restart && len(scan.Stale) > 0 {
-		restarter := &container.Restarter{Scanner: scanner, StaticPodDir: cmp.Or(n.Plan.Kubelet.StaticPodPath, "/etc/kubernetes/manifests")}
+		restarter := &container.Restarter{Scanner: scanner, StaticPodDir: n.Plan.StaticPodDir()}
 		restarter.GetPod = func(ctx context.Context, namespace, name string) (*container.Pod, error) {
 			file := f.kubeconfig
 			if file == "" && n.Plan.Kubeconfig != "" {

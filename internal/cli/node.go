@@ -67,9 +67,16 @@ func addPlanFlags(cmd *cobra.Command, o *preflight.Options) {
 	cmd.Flags().StringSliceVar(&o.IgnorePreflightErrors, "ignore-preflight-errors", nil, "make warnings of these kubeadm `CHECKS`, or of all")
 }
 
-func openNode(options preflight.Options) (*preflight.Node, error) {
+func requireLinux(options preflight.Options) error {
 	if runtime.GOOS != "linux" && options.Root == "" {
-		return nil, errors.New("this command needs a Linux host; run it on the node, or use \"cluster --nodes\"")
+		return errors.New("this command needs a Linux host; run it on the node, or use \"cluster --nodes\"")
+	}
+	return nil
+}
+
+func openNode(options preflight.Options) (*preflight.Node, error) {
+	if err := requireLinux(options); err != nil {
+		return nil, err
 	}
 	return preflight.Open(options)
 }
@@ -165,5 +172,6 @@ func (f *nodeFlags) checkImages(cmd *cobra.Command, n *preflight.Node) ([]*verif
 		}
 		checkers = append(checkers, checker)
 	}
+	n.CheckPeers(checkers...)
 	return checkers, nil
 }

@@ -2,9 +2,6 @@ package container
 
 import (
 	"bytes"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
 	"fmt"
 	"math"
 	"path"
@@ -12,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/render"
@@ -30,50 +25,6 @@ type Certificate struct {
 	Expires time.Time
 }
 
-// credential is a file's certificate. Nothing else of the file is kept.
-type credential struct {
-	*x509.Certificate
-	// embedded is set if it is inside a kubeconfig.
-	embedded bool
-}
-
-func readCredential(root *rootfs.Root, entry rootfs.Entry, followPaths bool) *credential {
-	const largest, largestChain = 256 << 10, 4
-	if entry.File == nil || !entry.Mode.IsRegular() || entry.Size > largest {
-		return nil
-	}
-	content, _ := entry.Read()
-	var kubeconfig struct {
-		Users []struct {
-			User struct {
-				Data string `yaml:"client-certificate-data"`
-				Path string `yaml:"client-certificate"`
-			}
-		}
-	}
-	embedded := bytes.Contains(content, []byte("client-certificate")) && yaml.Unmarshal(content, &kubeconfig) == nil && len(kubeconfig.Users) > 0
-	if embedded {
-		user := kubeconfig.Users[0].User
-		if user.Data == "" && followPaths {
-			if !path.IsAbs(user.Path) {
-				user.Path = path.Dir(entry.Path) + "/" + user.Path
-			}
-			named, _ := root.Stat(user.Path)
-			return readCredential(root, named, false)
-		}
-		content, _ = base64.StdEncoding.DecodeString(user.Data)
-	}
-	if bytes.Count(content, []byte("BEGIN CERTIFICATE")) > largestChain {
-		return nil // a bundle of authorities, some of which are always about to expire
-	}
-	for block, rest := pem.Decode(bytes.TrimPrefix(content, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			return &credential{certificate, embedded}
-		}
-	}
-	return nil
-}
-
 // expiry words the time left, as "in 3 days" or "2 hours ago".
 func (v *view) expiry(c *credential) string {
 	left := c.NotAfter.Sub(v.now)
@@ -85,28 +36,6 @@ func (v *view) expiry(c *credential) string {
 		return fmt.Sprintf("expires in %s, on %s", amount, date)
 	}
 	return fmt.Sprintf("expired %s ago, on %s", amount, c.NotAfter.UTC().Format(time.DateOnly))
-}
-
-// credentials returns those of a mounted file, or of the files in a small
-// mounted directory, by their names in it.
-func credentials(root *rootfs.Root, mounted rootfs.Entry) (names []string, found map[string]*credential) {
-	const mostFiles = 64
-	candidates := []string{""}
-	if mounted.File != nil && mounted.Mode.IsDir() {
-		candidates, _ = root.ReadDir(mounted.Path)
-	}
-	found = map[string]*credential{}
-	for _, name := range candidates {
-		likely := name == "" || strings.Contains(name, "kubeconfig") || slices.Contains([]string{".crt", ".pem", ".cert", ".conf"}, path.Ext(name))
-		if !likely || len(candidates) > mostFiles || mounted.File == nil {
-			continue
-		}
-		entry, _ := root.Stat(path.Join(mounted.Path, name))
-		if c := readCredential(root, entry, true); c != nil {
-			names, found[name] = append(names, name), c
-		}
-	}
-	return names, found
 }
 
 func (v *view) compareCertificates(destination string, inside, outside rootfs.Entry) []string {

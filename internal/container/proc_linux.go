@@ -14,7 +14,11 @@ func mountTable(text string) []mountRecord {
 	infos, _ := mountinfo.GetMountsFromReader(strings.NewReader(text), nil)
 	records := make([]mountRecord, len(infos))
 	for i, info := range infos {
-		records[i] = mountRecord{fmt.Sprint(info.Major, ":", info.Minor), info.Root, info.Mountpoint}
+		shared := strings.Contains(info.Optional, "shared:")
+		records[i] = mountRecord{
+			device: fmt.Sprint(info.Major, ":", info.Minor), root: info.Root, point: info.Mountpoint,
+			receives: shared || strings.Contains(info.Optional, "master:"), sends: shared,
+		}
 	}
 	return records
 }

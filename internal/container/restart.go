@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,11 +17,16 @@ import (
 
 // Pod is the part of a pod that says whether its containers are restarted.
 type Pod struct {
-	Metadata struct{ Name string }
-	Spec     struct {
+	Metadata struct {
+		Name              string
+		DeletionTimestamp string `yaml:"-"`
+	}
+	Spec struct {
 		RestartPolicy  string          `yaml:"restartPolicy"`
 		Containers     []containerSpec `yaml:"containers"`
 		InitContainers []containerSpec `yaml:"initContainers"`
+		// A static pod has none.
+		EphemeralContainers []containerSpec `yaml:"-"`
 	}
 }
 
@@ -30,6 +36,9 @@ type containerSpec struct {
 }
 
 func (p *Pod) policy(container string) string {
+	if slices.ContainsFunc(p.Spec.EphemeralContainers, func(c containerSpec) bool { return c.Name == container }) {
+		return "that of an ephemeral container"
+	}
 	for _, c := range p.Spec.InitContainers {
 		if c.Name == container {
 			return cmp.Or(c.RestartPolicy, "that of an init container")
@@ -63,6 +72,9 @@ func (r *Restarter) Obstacle(ctx context.Context, stale Stale) error {
 	pod, err := r.findPod(ctx, stale.Container)
 	if err != nil {
 		return fmt.Errorf("its restart policy is not known: %w", err)
+	}
+	if pod.Metadata.DeletionTimestamp != "" {
+		return errors.New("its pod is being deleted")
 	}
 	if policy := pod.policy(stale.Name); policy != "Always" {
 		return fmt.Errorf("its restart policy is %s", policy)
