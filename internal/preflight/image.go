@@ -13,15 +13,15 @@ import (
 
 // CheckImage judges an image as the image command would, and against this node.
 func (n *Node) CheckImage(name string, image verify.Image, mend func(program string) string) (*verify.Checker, error) {
-	c := image.Checker(name, n.Catalog, mend, n.Checker)
+	c, err := n.checkImageAlone(name, image, mend, n.Plan.Mode.Value)
+	if err != nil {
+		return nil, err
+	}
 	if own, node := c.Loader.Env.Target, n.Loader.Env.Target; c.Host == nil {
 		c.Add(finding.Finding{
 			Rule: finding.WrongArchitecture, Severity: finding.Error, Subject: name,
 			Message: fmt.Sprintf("the image is for %s, and the node is %s", own, node), Fix: "use the image for " + node.String(),
 		})
-	}
-	if err := c.CheckImage(image, nil, verify.Choices{Mode: n.Plan.Mode.Value, Features: n.options.Features}); err != nil {
-		return nil, err
 	}
 	// Tools that share the node's kernel state matter whoever uses them.
 	for _, tool := range n.Catalog.Tools {
@@ -47,5 +47,21 @@ func (n *Node) CheckImage(name string, image verify.Image, mend func(program str
 			c.CheckCPU(entry.Path, entry.File, level, nil)
 		}
 	})
+	return c, nil
+}
+
+func (n *Node) checkImageAlone(name string, image verify.Image, mend func(program string) string, proxyMode string) (*verify.Checker, error) {
+	c := image.Checker(name, n.Catalog, mend, n.Checker)
+	if err := c.CheckImage(image, nil, verify.Choices{Mode: proxyMode, Features: n.options.Features}); err != nil {
+		return nil, err
+	}
+	// A network provider may have a mode of the same name, which is chosen apart.
+	isProxy := func(component verify.Running) bool { return component.Component == n.instance("kube-proxy").Component }
+	tookMode := func(component verify.Running) bool {
+		return proxyMode != "" && component.Mode == proxyMode && proxyMode != component.Modes[0].Name
+	}
+	if slices.ContainsFunc(c.Running, tookMode) && !slices.ContainsFunc(c.Running, isProxy) {
+		return n.checkImageAlone(name, image, mend, "")
+	}
 	return c, nil
 }

@@ -85,3 +85,10 @@ func TestImagesAgainstEachOther(t *testing.T) {
 	Equal(t, Brief(checkImages(t, nil, "iptables", older, proxy), finding.Unknown), nil)
 	Equal(t, Brief(checkImages(t, older, "iptables", proxy), finding.Unknown), nil)
 }
+
+func TestProxyModeIsOnlyKubeProxys(t *testing.T) {
+	tools := Iptables().With(Programs("ipset", "conntrack"))
+	proxy, felix := Tree{"/entry": Exec("#!/bin/sh\n# as-proxy\n")}, Tree{"/entry": Exec("#!/bin/sh\n# as-felix\n")}
+	Equal(t, Brief(checkImages(t, nil, "nftables", tools.With(proxy)), finding.Unknown), []string{"error missing-program nft"})
+	Equal(t, Brief(checkImages(t, nil, "nftables", tools.With(felix)), finding.Unknown), nil)
+}
