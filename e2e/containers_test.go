@@ -101,7 +101,9 @@ spec:
   - name: kube-proxy
     image: localhost/proxy:1
     command: [/bin/sh, -c]
-    args: ["/usr/sbin/kube-proxy --kubeconfig=/var/lib/kube-proxy/kubeconfig --conntrack-max-per-core=0 --oom-score-adj=0 --proxy-mode=nftables & trap exit TERM; wait"]
+    args:
+    - /usr/sbin/kube-proxy --kubeconfig=/var/lib/kube-proxy/kubeconfig --proxy-mode=nftables --oom-score-adj=0
+      --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0 & trap exit TERM; wait
     securityContext: {capabilities: {add: [NET_ADMIN]}}
     volumeMounts:
     - mountPath: /var/lib/kube-proxy/kubeconfig # renewed by nodeup

@@ -26,10 +26,12 @@ func TestFleet(t *testing.T) {
 		setsid -f kube-scheduler --kubeconfig=admin.conf --leader-elect=false --secure-port=0 &>log/scheduler.log`)
 	l.apply(t, hostPathPod("first", "Always", l.dir+"/f")+hostPathPod("second", "Always", l.dir+"/g")+"---\n{apiVersion: v1, kind: Node, metadata: {name: ghost}}")
 	l.shell(t, "kubectl wait --for=condition=Ready --timeout=90s pod --all; echo new >t; mv t f")
-	const run, leftovers = "cluster --nodes --agent-image localhost/kubeneeds:dev", "kubectl get pods,jobs -o name -l app.kubernetes.io/name=kubeneeds"
+	// The lab hides the memory cgroup from containers.
+	const run = "cluster --nodes --agent-image localhost/kubeneeds:dev --ignore cgroups"
+	const leftovers = "kubectl get pods,jobs -o name -l app.kubernetes.io/name=kubeneeds"
 
 	report := l.check(t, run)
-	Equal(t, Brief(report.Findings, finding.Unknown), []string{"unknown not-inspected node", "error stale-mount /m"})
+	Equal(t, Brief(report.Findings, finding.Unknown), []string{"unknown version-skew kubelet", "unknown not-inspected node", "error stale-mount /m"})
 	Contains(t, Prose(report.Findings), "pod default/first", "not ready")
 	Contains(t, l.run(t, "kubeneeds "+run).String(), "only node lab-node", "only node ghost", "creating in namespace default")
 	Contains(t, Prose(l.check(t, "cluster --nodes --agent-image localhost/absent:1").Findings), "Image")

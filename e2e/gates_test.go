@@ -191,12 +191,10 @@ func (l *lab) checkIncident(t *testing.T) {
 }
 
 func TestMostRestrictiveServerWins(t *testing.T) {
-	l := startLab(t, "1.29.4", "--bind-address=0.0.0.0") // inside the lab's own network
+	l := startLab(t, "1.29.4")
 	Equal(t, l.gates(t, "PodHostIPs")["PodHostIPs"].Enabled, new(true))
-	l.shell(t, `ip addr add 10.200.0.2/24 dev lab0; flags=$(tr '\0' ' ' </proc/$(pgrep -x kube-apiserver)/cmdline); pkill -KILL -x kube-apiserver; sleep 1
-		setsid -f $flags --bind-address=10.200.0.1 &>log/first.log
-		setsid -f $flags --bind-address=10.200.0.2 --advertise-address=10.200.0.2 --feature-gates=PodHostIPs=false &>log/second.log
-		sed -i s/127.0.0.1/10.200.0.1/ admin.conf`)
+	l.shell(t, `ip addr add 10.200.0.2/24 dev lab0; flags=$(tr '\0' ' ' </proc/$(pgrep -x kube-apiserver)/cmdline)
+		setsid -f $flags --bind-address=10.200.0.2 --advertise-address=10.200.0.2 --feature-gates=PodHostIPs=false &>log/second.log`)
 	l.await(t, "kubectl get endpointslice kubernetes | grep 10.200.0.1,10.200.0.2")
 	l.await(t, "kubeneeds gates PodHostIPs | grep -F 'off*'")
 }

@@ -27,6 +27,9 @@ func startLab(t testing.TB, version string, serverFlags ...string) *lab {
 	parent := Must(os.MkdirTemp("", "lab"))
 	l := &lab{dir: parent + "/lab", version: version}
 	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(runCommand(t, shellCommand(l.dir, "tail -n 8 log/*.log var/log/pods/*/*/*.log | cut -c-400")).stdout)
+		}
 		runCommand(t, l.control("down")).succeeded(t)
 		Check(os.Remove(parent))
 	})

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,8 +38,8 @@ var version string
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
+	// A second signal ends the process at once, but an impatient one would cut its tidying up short.
+	context.AfterFunc(ctx, func() { time.AfterFunc(3*time.Second, stop) })
 	return Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
 }
 
