@@ -71,7 +71,7 @@ func (w *walker) parts(parts []syntax.WordPart, certainty Certainty, readLiteral
 		case *syntax.DblQuoted:
 			text.WriteString(w.parts(part.Parts, certainty, unescapeQuoted))
 		case *syntax.ParamExp:
-			text.WriteString(w.parameter(part))
+			text.WriteString(w.parameter(part, certainty))
 		case *syntax.CmdSubst:
 			text.WriteString(w.output(part.Stmts, certainty))
 		case *syntax.ProcSubst:
@@ -123,12 +123,16 @@ func trim(value string, by *syntax.Expansion) string {
 	return Opaque
 }
 
-func (w *walker) parameter(p *syntax.ParamExp) string {
+func (w *walker) parameter(p *syntax.ParamExp, certainty Certainty) string {
 	switch {
 	case p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil:
 		return Opaque
 	case p.Exp != nil && strings.HasSuffix(p.Param.Value, "PATH") && p.Exp.Op == syntax.AlternateUnsetOrNull:
 		return ":" + w.variable(p.Param.Value) // the idiom ${PATH:+:$PATH}
+	case p.Exp != nil && (p.Exp.Op == syntax.DefaultUnset || p.Exp.Op == syntax.DefaultUnsetOrNull) && w.isUnset(p.Param.Value):
+		return w.word(p.Exp.Word, max(certainty, Sometimes))
+	case p.Exp != nil && (p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull) && w.isUnset(p.Param.Value):
+		w.set(p.Param.Value, w.word(p.Exp.Word, max(certainty, Sometimes)), certainty)
 	case p.Exp != nil:
 		return trim(w.variable(p.Param.Value), p.Exp)
 	case p.Param.Value == "@" && w.Args != nil:

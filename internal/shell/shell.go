@@ -80,4 +80,3 @@ func (s Script) Commands() ([]Command, error) {
 	}
 	return w.commands, nil
 }
-

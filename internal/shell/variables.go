@@ -80,3 +80,9 @@ func (w *walker) variable(name string) string {
 	}
 	return Opaque
 }
+
+// isUnset reports whether neither the script nor its environment gives a variable a value.
+func (w *walker) isUnset(name string) bool {
+	_, assigned := w.vars[name]
+	return !assigned && !w.blind && syntax.ValidName(name) && w.Getenv(name) == ""
+}
