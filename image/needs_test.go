@@ -51,7 +51,8 @@ func TestTools(t *testing.T) {
 			wrapped.With(legacy, Tree{"/var/lib/dpkg/alternatives/iptables": Text("/usr/sbin/iptables-nft\n"), "/usr/sbin/iptables-nft": Link("xtables-nft-multi")}),
 			Tree{"/var/lib/dpkg/alternatives/iptables": Text("/usr/sbin/iptables-nft\n/usr/sbin/iptables-legacy\n")}, "error unsuitable-tool /usr/sbin/iptables iptables-legacy",
 		},
-		"bad version, by dpkg": {Iptables().With(entry("iptables"), DpkgRecord("iptables", "1.8.10-3")), DpkgRecord("iptables", "1:1.8.11-1"), "warning tool-version iptables"},
+		"bad version, by dpkg":       {Iptables().With(entry("iptables"), DpkgRecord("iptables", "1.8.10-3")), DpkgRecord("iptables", "1:1.8.11-1"), "warning tool-version iptables"},
+		"bad version of one backend": {Iptables().With(entry("iptables"), DpkgRecord("iptables", "1.8.2-4")), LegacyIptables(), "warning tool-version iptables"},
 		"old version, by apk": {
 			entry("nft").With(Programs("nft"), Tree{"/lib/apk/db/installed": Text("P:musl\nV:1.2.5-r0\n\nP:nftables\nV:0.9.8-r2\n")}),
 			Tree{"/lib/apk/db/installed": Text("P:nftables\nV:1.0.1-r0\n")}, "error tool-version nft",

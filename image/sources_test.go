@@ -2,6 +2,7 @@ package image_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/image"
@@ -103,6 +106,20 @@ func TestPlatforms(t *testing.T) {
 	ErrorContains(t, err, "no image for linux/s390x")
 	_, err = run("linux/amd46")
 	ErrorContains(t, err, "unknown platform", "amd64")
+}
+
+func TestEachEntryOfAnIndexIsJudgedByItself(t *testing.T) {
+	layout := Layout(NewImage(Tree{"/bin/driver": ELF{}.File()}))
+	var index v1.IndexManifest
+	Check(json.Unmarshal([]byte(layout["/index.json"].Content), &index))
+	again, other := index.Manifests[0], index.Manifests[0]
+	again.Platform = &v1.Platform{OS: "linux", Architecture: "arm64"}
+	other.MediaType, other.Digest, other.Platform = "application/xml", Digest(nil), nil
+	index.Manifests = append(index.Manifests, again, other)
+	layout["/index.json"] = Text(string(Must(json.Marshal(index))))
+	report := Must(image.Check(t.Context(), []string{layout.TempDir(t)}, image.Options{}))
+	Equal(t, Brief(report.Findings, finding.Note), []string{"error wrong-architecture /bin/driver"})
+	Equal(t, len(report.Targets), 2)
 }
 
 func TestSharedLayersAreReadOnce(t *testing.T) {

@@ -12,7 +12,26 @@ import (
 	"github.com/kubeneeds/kubeneeds/node"
 )
 
+func TestPlanSaysWhatItDoesNotKnow(t *testing.T) {
+	facts := func(files Tree, options node.Options, config string) string {
+		options.Configs = []string{TempFile(t, "c.yaml", config)}
+		return fmt.Sprint(check(t, Node().With(files), options).Targets[0].Facts)
+	}
+	Contains(t, facts(nil, node.Options{}, strings.Replace(proxyConfig, "mode", "proxyMode", 1)+"ipvs"), "iptables the default, as")
+	Contains(t, facts(nil, node.Options{}, "cni: Flanel"), "flanel", "knows no needs")
+	Contains(t, facts(nil, node.Options{Distribution: "k3s"}, "debug: true"), "k3s, before installation")
+	Equal(t, strings.Contains(facts(nil, node.Options{}, "cni: Flannel"), "knows no needs"), false)
+}
+
+func TestTracesOfOtherSoftwareDoNotShapeThePlan(t *testing.T) {
+	options := node.Options{Configs: []string{TempFile(t, "kubeadm.yaml", "kind: JoinConfiguration")}}
+	traces := Node().With(Tree{"/etc/rancher/k3s": Dir(0o755)}, file("/etc/cni/net.d/87-podman-bridge.conflist", `{"plugins": [{"type": "bridge"}]}`))
+	Equal(t, Brief(check(t, traces, options).Findings, finding.Unknown), nil)
+	Equal(t, Brief(check(t, traces.Without("/usr/bin/mount"), options).Findings, finding.Unknown), []string{"error missing-program mount"})
+}
+
 var configs = map[string]string{
+	"rke2, before installation; control-plane; v1.36; none; canal":                         "disable-kube-proxy: yes\n",
 	"kubeadm, before installation; control-plane; v1.32.3; in a pod; nftables; none found": "kind: InitConfiguration\n---\nkind: ClusterConfiguration\nkubernetesVersion: v1.32.3\n---\n" + proxyConfig + "NFTables\n",
 	"kubeadm, before installation; worker; v1.36; none; none found":                        "kind: JoinConfiguration\nskipPhases: [addon/kube-proxy]\n",
 	"rke2, before installation; worker; v1.36; in a pod; ipvs; calico":                     "server: https://a:9345\ncni: calico\nkube-proxy-arg:\n- proxy-mode=ipvs\n",
@@ -37,6 +56,8 @@ func TestConfigFiles(t *testing.T) {
 	for content, cause := range map[string]string{
 		proxyConfig + "nftabels":              `config.yaml: line 3: unknown proxy mode "nftabels" (valid: iptables, ipvs, nftables`,
 		"a: 1\nkube-proxy-arg: proxy-mode=ip": "config.yaml: line 2: unknown proxy mode", "kind: ClusterConfiguration\nkubernetesVersion: new": "line 2",
+		"apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig":                                         "it is not kubeadm's",
+		"kind: InitConfiguration\n---\n" + strings.Replace(proxyConfig, "Configuration", "Config", 1): `line 3: kubeproxy.config.k8s.io has no kind "KubeProxyConfig"`,
 		"kind: Pod": "it is not kubeadm's", "": "it is not kubeadm's", "a: [": "line 1", "text": "key: value", "kind: KubeletConfiguration\nfailSwapOn: maybe": "line 2",
 	} {
 		_, err := node.Check(node.Options{Root: Node().TempDir(t), Configs: []string{TempFile(t, "config.yaml", content)}})

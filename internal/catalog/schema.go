@@ -147,6 +147,8 @@ type BadVersion struct {
 	Versions kubever.Range `yaml:"versions"`
 	// Beside limits it to nodes whose own copy of the tool is in this range.
 	Beside kubever.Range `yaml:"beside"`
+	// Unless holds patterns for the file that the tool leads to, which is then sound.
+	Unless List `yaml:"unless"`
 	// Kernel limits it to these kernels.
 	Kernel   kubever.Range `yaml:"kernel"`
 	Severity Severity      `yaml:"severity"`

@@ -22,6 +22,8 @@ type Container struct {
 
 	id, sandboxID string
 	runtime       cri.RuntimeServiceClient
+	// gracePeriod is its pod's, in seconds, as the kubelet recorded it.
+	gracePeriod string
 }
 
 func (c *Container) String() string {

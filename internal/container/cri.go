@@ -67,6 +67,7 @@ func listCRI(ctx context.Context, runtime cri.RuntimeServiceClient, filter *cri.
 			continue
 		}
 		c := &Container{PID: info.PID, Mounts: []mounts.Mount{}, id: listed.GetId(), sandboxID: listed.GetPodSandboxId(), runtime: runtime}
+		c.gracePeriod = listed.GetAnnotations()["io.kubernetes.pod.terminationGracePeriod"]
 		c.setNames(listed.GetLabels(), listed.GetMetadata().GetName())
 		for _, m := range details.GetStatus().GetMounts() {
 			c.Mounts = append(c.Mounts, mounts.Mount{Source: m.GetHostPath(), Destination: m.GetContainerPath(), Propagation: propagations[m.GetPropagation()]})

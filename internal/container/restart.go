@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -115,8 +116,12 @@ func (r *Restarter) findPod(ctx context.Context, c *Container) (*Pod, error) {
 
 // Restart stops a container, waits for its successor, and confirms its mounts.
 func (r *Restarter) Restart(ctx context.Context, stale Stale, patience time.Duration) error {
-	const graceSeconds = 30
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the kubelet did not bring it back within %s", patience))
+	const defaultGraceSeconds = 30
+	graceSeconds, err := strconv.ParseInt(stale.gracePeriod, 10, 32)
+	if err != nil {
+		graceSeconds = defaultGraceSeconds
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience+time.Duration(graceSeconds)*time.Second, fmt.Errorf("the kubelet did not bring it back within %s", patience))
 	defer cancel()
 	if _, err := stale.runtime.StopContainer(ctx, &cri.StopContainerRequest{ContainerId: stale.id, Timeout: graceSeconds}); err != nil {
 		return err

@@ -28,7 +28,12 @@ type cniConfig struct {
 }
 
 // detectCNI reads the first configuration by name, as the runtimes do.
-func (p *Plan) detectCNI(dirs cniDirs) error {
+func (p *Plan) detectCNI(running map[string]command) error {
+	unreadable := len(p.Unreadable)
+	dirs := p.detectRuntime(running)
+	if len(p.Unreadable) > unreadable {
+		return nil // the runtime may look elsewhere
+	}
 	if p.PluginDirs = dirs.plugins; len(dirs.plugins) == 0 {
 		p.PluginDirs = []string{"/opt/cni/bin", "/usr/libexec/cni"}
 	}
@@ -36,7 +41,9 @@ func (p *Plan) detectCNI(dirs cniDirs) error {
 	p.noteIfUnreadable(p.root, confDir)
 	names := filesIn(p.root, confDir+"/*")
 	i := slices.IndexFunc(names, func(name string) bool {
-		return slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(name))
+		// Podman's file is numbered to lose against the network that is yet to come.
+		isPodmans := !p.Installed && strings.Contains(path.Base(name), "podman")
+		return !isPodmans && slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(name))
 	})
 	if i < 0 {
 		return nil

@@ -1,26 +1,22 @@
 package nodeplan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubeneeds/kubeneeds/internal/textfile"
 	"github.com/kubeneeds/kubeneeds/internal/yamlfile"
 )
 
 const knownConfigs = "kubeadm's configuration, a KubeProxyConfiguration or KubeletConfiguration, an RKE2, k3s or k0s config, a kops Cluster, or an EKS NodeConfig"
 
 // ApplyFile takes in an installer's configuration file, known by its content.
-func (p *Plan) ApplyFile(name string) error {
-	text, err := textfile.Read(name)
-	if err != nil {
-		return err
-	}
+func (p *Plan) ApplyFile(name string, text []byte) error {
 	used := false
-	err = eachDocumentIn(text, name, func(document *yaml.Node) error {
+	err := eachDocumentIn(text, name, func(document *yaml.Node) error {
 		known, err := p.applyDocument(document, name)
 		used = used || known
 		return err
@@ -44,6 +40,7 @@ func (p *Plan) ApplyText(text []byte, source string) error {
 }
 
 func (p *Plan) applyDocument(document *yaml.Node, source string) (known bool, err error) {
+	group := groupOf(document)
 	switch strings.ToLower(kindOf(document)) {
 	case "kubeproxyconfiguration":
 		return true, p.applyProxyConfig(document, source)
@@ -52,6 +49,9 @@ func (p *Plan) applyDocument(document *yaml.Node, source string) (known bool, er
 	case "initconfiguration", "joinconfiguration", "clusterconfiguration":
 		return true, p.applyKubeadm(document, source)
 	case "clusterconfig":
+		if group != "" && group != "k0s.k0sproject.io" { // eksctl has this kind too
+			return false, errors.New("it is not " + knownConfigs)
+		}
 		p.Distribution.Set("k0s", source)
 		p.useK0sDefaults("/var/lib/k0s")
 		return true, p.applyK0s(document, source)
@@ -64,6 +64,10 @@ func (p *Plan) applyDocument(document *yaml.Node, source string) (known bool, er
 			if embedded := yamlfile.Field(yamlfile.Field(document, "data"), key); embedded != nil {
 				return true, p.ApplyText([]byte(embedded.Value), key+" in "+source)
 			}
+		}
+	default:
+		if group == "kubeproxy.config.k8s.io" || group == "kubeadm.k8s.io" && !strings.HasSuffix(kindOf(document), "Configuration") {
+			return false, yamlfile.Errorf(document, "%s has no kind %q", group, kindOf(document))
 		}
 	}
 	return false, nil

@@ -143,5 +143,5 @@ func Detect(root *rootfs.Root, chosen Setting, modes []string) (*Plan, error) {
 		p.Installed = true
 	}
 	p.detectVolumes()
-	return p, cmp.Or(err, p.detectCNI(p.detectRuntime(running)))
+	return p, cmp.Or(err, p.detectCNI(running))
 }

@@ -18,7 +18,7 @@ func (p *Plan) detectKops() error {
 
 func (p *Plan) applyKops(document *yaml.Node, source string) error {
 	spec := yamlfile.Field(document, "spec")
-	if version := yamlfile.Field(document, "apiVersion"); spec == nil || version != nil && !strings.HasPrefix(version.Value, "kops") {
+	if group := groupOf(document); spec == nil || group != "" && !strings.HasPrefix(group, "kops") {
 		return errors.New("it is not " + knownConfigs)
 	}
 	p.Distribution.Set("kops", source)

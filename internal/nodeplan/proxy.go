@@ -93,7 +93,9 @@ func (p *Plan) applyProxyConfig(document *yaml.Node, source string) error {
 	}
 	p.Scheduler = config.IPVS.Scheduler
 	p.setNetworks(config.ClusterCIDR)
-	config.Mode.text = cmp.Or(config.Mode.text, p.modes[0])
+	if config.Mode.text == "" {
+		config.Mode.text, source = p.modes[0], "the default, as "+source+" names none"
+	}
 	return p.setMode(config.Mode, source)
 }
 

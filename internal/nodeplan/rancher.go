@@ -66,7 +66,8 @@ func (p *Plan) applyRancherFile(name string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(config)), isRancherKey) {
+	isExpected := p.isRancher() && len(config) > 0 && !config.has("kind")
+	if !isExpected && !slices.ContainsFunc(slices.Collect(maps.Keys(config)), isRancherKey) {
 		return fmt.Errorf("%s: it is not %s", name, knownConfigs)
 	}
 	switch base := strings.ToLower(filepath.Base(filepath.Dir(name)) + "/" + filepath.Base(name)); {

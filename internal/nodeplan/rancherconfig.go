@@ -24,7 +24,10 @@ func (c rancherConfig) last(key string) rancherValue {
 	return rancherValue{}
 }
 
-func (c rancherConfig) isTrue(key string) bool { return strings.EqualFold(c.last(key).text, "true") }
+// isTrue takes YAML 1.1's words too, as RKE2 and k3s do.
+func (c rancherConfig) isTrue(key string) bool {
+	return slices.Contains([]string{"true", "yes", "y", "on", "1"}, strings.ToLower(c.last(key).text))
+}
 
 func (c rancherConfig) has(keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return len(c[key]) > 0 })

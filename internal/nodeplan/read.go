@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -50,6 +51,14 @@ func (localFiles) Glob(pattern string) []string {
 func kindOf(document *yaml.Node) string {
 	if kind := yamlfile.Field(document, "kind"); kind != nil {
 		return kind.Value
+	}
+	return ""
+}
+
+func groupOf(document *yaml.Node) string {
+	if version := yamlfile.Field(document, "apiVersion"); version != nil {
+		group, _, _ := strings.Cut(version.Value, "/")
+		return group
 	}
 	return ""
 }

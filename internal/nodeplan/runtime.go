@@ -2,12 +2,12 @@ package nodeplan
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/kubeneeds/kubeneeds/internal/rootfs"
 )
 
 // cniDirs is where a container runtime finds its CNI configuration and plugins.
@@ -26,9 +26,12 @@ var (
 // table: the keys that matter here have one meaning in a runtime's files.
 type runtimeSettings map[string][]string
 
-// read lets a file override what was read before. Empty values are defaults.
-func (s runtimeSettings) read(root *rootfs.Root, name string) {
-	for _, setting := range tomlSetting.FindAllStringSubmatch(tomlComment.ReplaceAllString(plainText(root, name), ""), -1) {
+// readRuntimeFile lets a file override what was read before. Empty values are defaults.
+func (p *Plan) readRuntimeFile(s runtimeSettings, name string) {
+	if _, err := p.root.ReadFile(name); errors.Is(err, fs.ErrPermission) {
+		p.Unreadable = append(p.Unreadable, name)
+	}
+	for _, setting := range tomlSetting.FindAllStringSubmatch(tomlComment.ReplaceAllString(plainText(p.root, name), ""), -1) {
 		var values []string
 		for _, quoted := range tomlString.FindAllString(setting[2], -1) {
 			if text := quoted[1 : len(quoted)-1]; text != "" {
@@ -51,7 +54,7 @@ func (p *Plan) detectRuntime(running map[string]command) cniDirs {
 		p.RuntimePath, settings = crio.env["PATH"], runtimeSettings{}
 		dropIns := p.root.Glob(cmp.Or(crio.flag("--config-dir", "-d"), "/etc/crio/crio.conf.d") + "/*")
 		for _, name := range append([]string{cmp.Or(crio.flag("--config", "-c"), "/etc/crio/crio.conf")}, dropIns...) {
-			settings.read(p.root, name)
+			p.readRuntimeFile(settings, name)
 		}
 		return cniDirs{conf: cmp.Or(settings["network_dir"]...), plugins: settings["plugin_dirs"]}
 	}
@@ -72,13 +75,13 @@ func (p *Plan) containerdSettings(process command) runtimeSettings {
 		file = p.containerdConfig
 	}
 	settings := runtimeSettings{}
-	settings.read(p.root, file)
+	p.readRuntimeFile(settings, file)
 	for _, pattern := range settings["imports"] {
 		if !path.IsAbs(pattern) {
 			pattern = path.Join(path.Dir(file), pattern)
 		}
 		for _, name := range p.root.Glob(pattern) {
-			settings.read(p.root, name)
+			p.readRuntimeFile(settings, name)
 		}
 	}
 	if slices.ContainsFunc(settings["disabled_plugins"], func(name string) bool { return name == "cri" || name == "io.containerd.grpc.v1.cri" }) {

@@ -31,8 +31,9 @@ type imageFinder struct {
 	store     store
 	platforms []v1.Platform
 
-	images  []*Image
-	visited map[v1.Hash]bool
+	images []*Image
+	// visited holds digests with their platforms, since one manifest may be listed for two.
+	visited map[string]bool
 	// others and lacking name the platforms that were passed over.
 	others, lacking []string
 }
@@ -40,7 +41,7 @@ type imageFinder struct {
 func blobName(digest v1.Hash) string { return "blobs/" + digest.Algorithm + "/" + digest.Hex }
 
 func (f *imageFinder) find(ref Reference) error {
-	f.visited = map[v1.Hash]bool{}
+	f.visited = map[string]bool{}
 	var err error
 	if registry, ok := f.store.(*registryStore); ok {
 		err = f.visit(registry.top, "")
@@ -94,10 +95,12 @@ func (f *imageFinder) findLocal(selector string) error {
 // visit follows one entry of an index. One with a platform may be absent, since
 // archives often list more platforms than they hold.
 func (f *imageFinder) visit(entry v1.Descriptor, label string) error {
-	if f.visited[entry.Digest] || entry.Annotations["vnd.docker.reference.type"] != "" {
+	key, kind := fmt.Sprint(entry.Digest, entry.Platform), entry.MediaType
+	isManifest := kind == "" || kind.IsIndex() || kind.IsImage() || kind.IsSchema1()
+	if f.visited[key] || !isManifest || entry.Annotations["vnd.docker.reference.type"] != "" {
 		return nil
 	}
-	if f.visited[entry.Digest] = true; len(f.visited) > maxManifests {
+	if f.visited[key] = true; len(f.visited) > maxManifests {
 		return fmt.Errorf("it lists more than the limit of %d manifests", maxManifests)
 	}
 	if entry.Platform != nil && entry.Platform.OS != "" && !f.wants(*entry.Platform) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/nodeplan"
+	"github.com/kubeneeds/kubeneeds/internal/rootfs"
+	"github.com/kubeneeds/kubeneeds/internal/textfile"
 	"github.com/kubeneeds/kubeneeds/internal/verify"
 )
 
@@ -37,8 +39,33 @@ func (o *Options) normalize() error {
 	return nil
 }
 
+// plan works out the plan. judge is given any fault in the node's own files.
+func (o Options) plan(root *rootfs.Root, modes []string, choices verify.Choices, judge func(error) error) (*nodeplan.Plan, error) {
+	configs := make([][]byte, len(o.Configs))
+	for i, name := range o.Configs {
+		var err error
+		if configs[i], err = textfile.Read(name); err != nil {
+			return nil, err
+		}
+	}
+	var detected string
+	planFor := func(distribution nodeplan.Setting) (*nodeplan.Plan, error) {
+		plan, err := nodeplan.Detect(root, distribution, modes)
+		if detected = plan.Distribution.Value; err != nil && judge(err) != nil {
+			return nil, err
+		}
+		return plan, o.apply(plan, choices, configs)
+	}
+	plan, err := planFor(nodeplan.Setting{Value: o.Distribution, Source: nodeplan.FromFlag})
+	if err == nil && detected != "" && detected != plan.Distribution.Value {
+		// What another distribution left on the machine says nothing of the configured one.
+		return planFor(plan.Distribution)
+	}
+	return plan, err
+}
+
 // apply lays the cluster's configuration, the files and the flags over what was detected.
-func (o Options) apply(plan *nodeplan.Plan, choices verify.Choices) error {
+func (o Options) apply(plan *nodeplan.Plan, choices verify.Choices, configs [][]byte) error {
 	if server, err := kubever.ParseKubernetes(o.ServerVersion); err != nil {
 		return err
 	} else if plan.Version.Value == "" && !server.IsZero() {
@@ -49,8 +76,8 @@ func (o Options) apply(plan *nodeplan.Plan, choices verify.Choices) error {
 			return err
 		}
 	}
-	for _, name := range o.Configs {
-		if err := plan.ApplyFile(name); err != nil {
+	for i, name := range o.Configs {
+		if err := plan.ApplyFile(name, configs[i]); err != nil {
 			return err
 		}
 	}
@@ -60,11 +87,12 @@ func (o Options) apply(plan *nodeplan.Plan, choices verify.Choices) error {
 	if o.CNI != "" && !strings.EqualFold(o.CNI, plan.CNI.Value) {
 		plan.Plugins = nil // they belong to the network that was overridden
 	}
-	for setting, value := range map[*nodeplan.Setting]string{
-		&plan.Distribution: o.Distribution, &plan.Role: o.Role, &plan.Mode: choices.Mode, &plan.KubeProxy: o.KubeProxy, &plan.CNI: strings.ToLower(o.CNI),
-	} {
-		setting.Set(value, nodeplan.FromFlag)
-	}
+	plan.Distribution.Set(o.Distribution, nodeplan.FromFlag)
+	plan.Role.Set(o.Role, nodeplan.FromFlag)
+	plan.Mode.Set(choices.Mode, nodeplan.FromFlag)
+	plan.KubeProxy.Set(o.KubeProxy, nodeplan.FromFlag)
+	plan.CNI.Set(o.CNI, nodeplan.FromFlag)
+	plan.CNI.Value = strings.ToLower(strings.TrimSpace(plan.CNI.Value))
 	if o.Path != "" {
 		plan.KubeletPath, plan.ProxyPath, plan.RuntimePath = o.Path, o.Path, o.Path
 	}

@@ -53,13 +53,7 @@ func OpenAnyway(o Options, judge func(error) error) (*Node, error) {
 	if !slices.ContainsFunc([]string{"/etc", "/usr", "/bin", "/sbin", "/proc"}, root.Exists) {
 		return nil, fmt.Errorf("%s is not a system's root: it has no etc, usr or proc", o.Root)
 	}
-	plan, err := nodeplan.Detect(root, nodeplan.Setting{Value: o.Distribution, Source: nodeplan.FromFlag}, known.Component("kube-proxy").ModeNames())
-	if err != nil {
-		err = judge(err)
-	}
-	if err == nil {
-		err = o.apply(plan, choices)
-	}
+	plan, err := o.plan(root, known.Component("kube-proxy").ModeNames(), choices, judge)
 	if err != nil {
 		return nil, err
 	}

@@ -30,9 +30,18 @@ func (n *Node) describePlan() {
 	if p.NoKubelet {
 		n.Fact("kubelet", "none", p.KubeProxy.Source)
 	} else {
-		n.Fact("CNI", cmp.Or(p.CNI.Value, "none found"), p.CNI.Source)
+		n.Fact("CNI", cmp.Or(p.CNI.Value, "none found"), n.cniSource())
 	}
 	n.Fact("kernel", cmp.Or(n.kernel.Release, "not known"), "")
+}
+
+// cniSource also says if the provider is not known, which shows up a misspelt one.
+func (n *Node) cniSource() string {
+	cni := n.Plan.CNI
+	if slices.Contains([]string{"", "none", "canal"}, cni.Value) || len(n.Plan.Plugins) > 0 || n.Catalog.Component(cni.Value) != nil {
+		return cni.Source
+	}
+	return cni.Source + "; the catalog knows no needs of it"
 }
 
 func (n *Node) unseen(subject, message, fix string) {

@@ -29,8 +29,8 @@ type Layer struct {
 
 type layerEntry struct {
 	path string
-	// file is nil for a hard link.
-	file       *File
+	file *File
+	// linkTarget is set for a hard link, whose file holds only a mode and an owner.
 	linkTarget string
 }
 
@@ -102,8 +102,6 @@ func (r *layerReader) add(ordinal int, header *tar.Header, content io.Reader) er
 		return nil
 	case tar.TypeLink:
 		entry.linkTarget = path.Clean("/" + header.Linkname)
-		r.layer.entries = append(r.layer.entries, entry)
-		return nil
 	}
 	f := &File{
 		Mode: header.FileInfo().Mode(), UID: uint32(header.Uid), GID: uint32(header.Gid),
@@ -114,7 +112,7 @@ func (r *layerReader) add(ordinal int, header *tar.Header, content io.Reader) er
 	if f.Mode.Type() == fs.ModeSymlink {
 		f.Link = header.Linkname
 	}
-	if !f.Mode.IsRegular() {
+	if !f.Mode.IsRegular() || entry.linkTarget != "" {
 		return nil
 	}
 	f.Size = header.Size

@@ -44,7 +44,9 @@ func (n *treeNode) set(name string, f *File) *treeNode {
 	return n.children[name]
 }
 
-// Merge stacks layers, lowest first, as the OCI image specification says.
+// Merge stacks layers, lowest first, as the OCI image specification says. Where
+// that is silent it follows overlayfs, which runtimes use: each layer is unpacked
+// by itself, so a directory that it only implies hides a lower link or file.
 func Merge(layers []*Layer) (*Root, error) {
 	top := &treeNode{inode: NewDir(0o755)}
 	for i, layer := range layers {
@@ -57,9 +59,9 @@ func Merge(layers []*Layer) (*Root, error) {
 	return &Root{top: top}, nil
 }
 
-// find returns the node at name, or nil.
-func (n *treeNode) find(name string, followLast bool) *treeNode {
-	entry, _ := resolve(n, name, User{}, followLast)
+// find returns the node at name, which may be a link, or nil.
+func (n *treeNode) find(name string) *treeNode {
+	entry, _ := resolve(n, name, User{}, false)
 	found, _ := entry.node.(*treeNode)
 	return found
 }
@@ -67,18 +69,13 @@ func (n *treeNode) find(name string, followLast bool) *treeNode {
 func (n *treeNode) applyWhiteouts(layer *Layer) {
 	for _, entry := range layer.entries {
 		dir, base := path.Split(entry.path)
-		if entry.file != nil && entry.file.Mode.IsDir() {
-			// A directory replaces a link, so whiteouts in it must not follow that link.
-			if old := n.find(entry.path, false); old != nil && !old.inode.Mode.IsDir() {
-				old.inode = entry.file
-			}
-		}
 		hidden, isWhiteout := strings.CutPrefix(base, whiteoutPrefix)
 		if !isWhiteout {
 			continue
 		}
-		switch parent := n.find(dir, true); {
-		case parent == nil:
+		found, _ := resolve(n, dir, User{}, true)
+		switch parent, _ := found.node.(*treeNode); {
+		case parent == nil || len(found.Via) > 0:
 		case base == opaqueWhiteout:
 			parent.children = nil
 		default:
@@ -97,7 +94,7 @@ func (n *treeNode) applyFiles(layer *Layer) error {
 		}
 		if dir != parentPath {
 			var err error
-			if parent, err = n.makeDirs(dir); err != nil {
+			if parent, err = n.makeDirs(dir, layer); err != nil {
 				return fmt.Errorf("cannot place %s: %w", entry.path, err)
 			}
 			parentPath = dir
@@ -106,26 +103,37 @@ func (n *treeNode) applyFiles(layer *Layer) error {
 			continue
 		}
 		f := entry.file
-		if f == nil {
-			target := n.find(entry.linkTarget, false)
+		if entry.linkTarget != "" {
+			target := n.find(entry.linkTarget)
 			if target == nil || target.inode.Mode.IsDir() {
 				return fmt.Errorf("%s is a hard link to %s, which is not a file in the image", entry.path, entry.linkTarget)
 			}
-			f = target.inode
+			// Runtimes apply the link's header to the inode.
+			if f = target.inode; f.layer == layer && f.Mode.IsRegular() {
+				f.Mode, f.UID, f.GID = entry.file.Mode&^fs.ModeType, entry.file.UID, entry.file.GID
+			}
 		}
 		parent.set(base, f)
 	}
 	return nil
 }
 
-// makeDirs returns the directory that dir leads to, creating what is missing.
-func (n *treeNode) makeDirs(dir string) (*treeNode, error) {
+// makeDirs returns the directory that dir leads to in a layer, creating what is missing.
+func (n *treeNode) makeDirs(dir string, layer *Layer) (*treeNode, error) {
 	for range maxLinks {
 		entry, err := resolve(n, dir, User{}, true)
+		stopped, _ := errors.AsType[*PathError](err)
+		obstacles := entry.Via
+		if errors.Is(err, ErrNotDir) {
+			obstacles = append(obstacles, Entry{File: n.find(stopped.Path).inode, Path: stopped.Path})
+		}
+		if i := slices.IndexFunc(obstacles, func(e Entry) bool { return e.layer != layer }); i >= 0 {
+			n.find(obstacles[i].Path).inode = NewDir(0o755)
+			continue
+		}
 		if found, ok := entry.node.(*treeNode); ok {
 			return found, nil
 		}
-		stopped, _ := errors.AsType[*PathError](err)
 		if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -38,13 +38,20 @@ func TestMerge(t *testing.T) {
 		"opaque, after a file of its layer": {Tree{"/d/+": Text("3"), "/d/.wh..wh..opq": {}}, "/d/+=3"},
 		"directories merge":                 {Tree{"/d": Dir(0o755), "/d/a": Text("3")}, "/d/a=3 /d/sub/b=2"},
 		"file replaces directory":           {Tree{"/d": Text("3")}, "/d=3"},
-		"write through a link":              {Tree{"/link/a": Text("3")}, "/d/a=3 /d/sub/b=2"},
+		"implied directory hides a link":    {Tree{"/link/a": Text("3"), "/link/.wh.sub": {}}, "/d/a=1 /d/sub/b=2 /link/a=3"},
+		"implied directory hides a file":    {Tree{"/d/a/c": Text("3")}, "/d/a/c=3 /d/sub/b=2"},
+		"write through its own link":        {Tree{"/own": Link("d"), "/own/a": Text("3")}, "/d/a=3 /d/sub/b=2"},
 		"opaque directory replaces a link":  {Tree{"/link": Dir(0o755), "/link/.wh..wh..opq": {}, "/link/c": Text("3")}, "/d/a=1 /d/sub/b=2 /link/c=3"},
 		"hard link keeps the old content":   {Tree{"/c": HardLink("d/a"), "/d/a": Text("3")}, "/c=1 /d/a=3 /d/sub/b=2"},
 		"names stay inside":                 {Tree{"../../x": Text("3")}, "/d/a=1 /d/sub/b=2 /x=3"},
 	} {
 		t.Run(name, func(t *testing.T) { Equal(t, strings.Join(contents(Root(lower, c.upper)), " "), c.want) })
 	}
+}
+
+func TestHardLinkSetsTheModeOfItsFile(t *testing.T) {
+	Equal(t, Must(Root(Tree{"/a": Exec("x"), "/b": HardLink("a").WithMode(0o644)}).Stat("/a")).Mode, 0o644)
+	Equal(t, Must(Root(Tree{"/a": Exec("x"), "/b": HardLink("a")}).Stat("/a")).Mode, 0o755)
 }
 
 func TestResolve(t *testing.T) {

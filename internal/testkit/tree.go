@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -78,6 +79,9 @@ func (t Tree) Tar() []byte {
 	archive := tar.NewWriter(&buffer)
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		f := t[name]
+		if target := t[path.Join("/", f.Link)]; f.Type == tar.TypeLink && f.Mode == 0 {
+			f.Mode, f.UID, f.GID = target.Mode, target.UID, target.GID
+		}
 		header := &tar.Header{
 			Name: strings.TrimPrefix(name, "/"), Typeflag: f.Type, Mode: f.Mode, Uid: f.UID, Gid: f.GID, Size: int64(len(f.Content)), Linkname: f.Link,
 		}

@@ -48,7 +48,7 @@ func (c *Checker) checkVersion(l *loader.Loader, tool *catalog.Tool, result *loa
 	}
 	version, source := c.toolVersion(l, tool, result)
 	for _, bad := range tool.BadVersions {
-		if version.IsZero() || !bad.Versions.Contains(version) {
+		if version.IsZero() || !bad.Versions.Contains(version) || catalog.Matches(bad.Unless, path.Base(result.Steps[0].Entry.Path)) {
 			continue
 		}
 		evidence := []string{"the version is from " + source, "see " + bad.Source}

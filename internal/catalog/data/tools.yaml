@@ -12,6 +12,7 @@ tools:
       backends: [iptables-legacy or xtables-legacy-multi, iptables-nft or xtables-nft-multi]
     badVersions:
       - versions: 1.8.0..1.8.3
+        unless: xtables-legacy-multi
         severity: warning
         why: its nft backend mishandles the rules that Kubernetes writes
         source: github.com/kubernetes-sigs/iptables-wrappers
