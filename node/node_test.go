@@ -57,3 +57,18 @@ func TestFixSuitsTheHost(t *testing.T) {
 	Contains(t, Prose(check(t, Node().Without("/usr/bin/apt-get").With(Programs("dnf")), options).Findings), "dnf install conntrack-tools")
 	Contains(t, Prose(check(t, Node().Without("/usr/bin/apt-get"), options).Findings), "kubeneeds bundle conntrack", "--relocatable")
 }
+
+func TestFixBringsWhatABrokenProgramLacks(t *testing.T) {
+	broken := Node().Without("/usr/bin/apt-get").With(Tree{"/usr/bin/mount": Program("libmount.so.1").File()})
+	for want, files := range map[string]Tree{
+		"dnf install 'libmount.so.1()(64bit)'":         Programs("dnf"),
+		"apk add so:libmount.so.1":                     Programs("apk"),
+		"install the package that holds libmount.so.1": Programs("apt-get"),
+		"apt-get install --reinstall libmount1": Programs("apt-get").With(
+			DpkgRecord("libmount1", "2.38"), file("/var/lib/dpkg/info/libmount1.list", "/usr/lib/libmount.so.1\n")),
+		"install the package that holds /bin/python": Programs("apk").With(Tree{"/usr/bin/mount": Exec("#!/bin/python\n")}),
+		"kubeneeds bundle mount":                     nil,
+	} {
+		Contains(t, Prose(check(t, broken.With(files), node.Options{}).Findings), want)
+	}
+}

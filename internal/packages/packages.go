@@ -88,28 +88,3 @@ func Field(record, name string) string {
 	}
 	return ""
 }
-
-// Manager is a system's package manager.
-type Manager struct {
-	// Name is "apt", "dnf", "zypper", "apk" or "pacman".
-	Name string
-	// Install is the command that the packages' names follow.
-	Install string
-}
-
-// FindManager returns the root's package manager, if it can install anything.
-func FindManager(root *rootfs.Root) (Manager, bool) {
-	if root.Exists("/run/ostree-booted") {
-		return Manager{}, false
-	}
-	for _, candidate := range []Manager{
-		{"apt", "apt-get install"}, {"dnf", "dnf install"}, {"dnf", "tdnf install"}, {"dnf", "microdnf install"}, {"dnf", "yum install"},
-		{"zypper", "zypper install"}, {"apk", "apk add"}, {"pacman", "pacman -S"},
-	} {
-		command, _, _ := strings.Cut(candidate.Install, " ")
-		if slices.ContainsFunc([]string{"/usr/bin/", "/bin/", "/sbin/", "/usr/sbin/"}, func(dir string) bool { return root.Exists(dir + command) }) {
-			return candidate, true
-		}
-	}
-	return Manager{}, false
-}

@@ -54,6 +54,8 @@ type dirNode struct {
 	inode     *File
 	hardLinks map[inode]*File
 	children  map[string]*dirNode
+	// listing is nil until the directory was read.
+	listing []string
 }
 
 func newDirNode(hostPath string, info fs.FileInfo, hardLinks map[inode]*File) *dirNode {
@@ -110,13 +112,18 @@ func (n *dirNode) lookUp(name string) (*dirNode, error) {
 }
 
 func (n *dirNode) names() ([]string, error) {
+	if n.listing != nil {
+		return slices.Clone(n.listing), nil
+	}
 	dir, err := os.Open(n.hostPath)
 	if err != nil {
 		return nil, withoutHostPath(err)
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(0)
-	slices.Sort(names)
+	if slices.Sort(names); err == nil {
+		n.listing = slices.Clone(names)
+	}
 	return names, withoutHostPath(err)
 }
 

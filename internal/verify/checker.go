@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -46,6 +47,8 @@ type Checker struct {
 	wrapped      map[string][]string
 	// cpuLevel is the x86-64 level of the node, or 0.
 	cpuLevel int
+	// isHost is set for a node's own root.
+	isHost   bool
 	packages func() []packages.Package
 }
 
@@ -138,7 +141,7 @@ func (c *Checker) report(subject string, result *loader.Result, why []string, if
 			f.Chain = append([]string{name}, fault.Chain...)
 		}
 		if f.Fix == "" && fault.Effect != loader.Unseen {
-			f.Fix = c.Mend(c.shortName(subject))
+			f.Fix = cmp.Or(c.supply(fault), c.Mend(c.shortName(subject)))
 		}
 		c.Add(f)
 	}

@@ -51,6 +51,9 @@ func (c *Checker) CheckNeeds(l *loader.Loader, instance catalog.Instance, mode s
 	}
 	for _, need := range instance.NeedsIn(mode) {
 		d := Demand{Why: need.Reasons(instance.Title()), Optional: !enabled[need.Feature]}
+		if d.Optional && c.isHost {
+			continue // a host has many tools that it never uses
+		}
 		if need.Where == instance.Place || instance.Place == catalog.Host {
 			c.checkNeed(l, need, d, "")
 		} else if c.Host != nil {

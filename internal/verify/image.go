@@ -55,6 +55,7 @@ func (image Image) Checker(name string, known *catalog.Catalog, mend func(progra
 		mend = func(program string) string { return mendHost(image.Root, known, program) }
 	}
 	c := New(name, l, known, mend)
+	c.isHost = image.Root.Live()
 	if noUser != nil {
 		c.Add(*noUser)
 	}

@@ -11,7 +11,7 @@ import (
 
 // GuessTarget returns the machine that most programs of a root are built for.
 func GuessTarget(l *loader.Loader) program.Target {
-	const enough = 25
+	const enough = 9
 	var votes []program.Target
 	vote := func(f *rootfs.File) {
 		if len(votes) < enough && f.Mode.Type() != fs.ModeSymlink && f.Mode&0o111 != 0 {
@@ -20,7 +20,16 @@ func GuessTarget(l *loader.Loader) program.Target {
 			}
 		}
 	}
-	PathPrograms(l, func(_ string, entry rootfs.Entry, _ bool) { vote(entry.File) })
+	for _, dir := range l.Env.Path() {
+		if len(votes) < enough {
+			names, _ := l.Root.ReadDir(dir)
+			for i := 0; i < len(names) && len(votes) < enough; i++ {
+				if entry, err := l.Root.Lstat(dir + "/" + names[i]); err == nil {
+					vote(entry.File)
+				}
+			}
+		}
+	}
 	if len(votes) < 3 && !l.Root.Live() {
 		l.Root.Walk("/", func(entry rootfs.Entry) { vote(entry.File) })
 	}
