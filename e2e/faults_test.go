@@ -6,6 +6,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -64,7 +65,12 @@ func TestLimitsUnderAMemoryCap(t *testing.T) {
 
 	for args, cause := range map[string]string{
 		"image " + zeros("", 3<<30): "expands beyond the limit",
-		"image " + manyFiles:        "limit of 4000000 files",
+		"image " + zstdLayout(t, func(layer *tar.Writer) {
+			content := Library(strings.Repeat("a", 257<<20)).File().Content
+			Check(layer.WriteHeader(&tar.Header{Name: "lib.so", Size: int64(len(content))}))
+			Must(io.WriteString(layer, content))
+		}): "ELF table is larger than the limit",
+		"image " + manyFiles: "limit of 4000000 files",
 		"image " + oneHeader(tar.Header{Name: "big", Size: 65 << 30}):                    "limit of 64 GiB",
 		"image " + oneHeader(tar.Header{Name: strings.Repeat("a/", 3000) + "b"}):         "limit of 4096 bytes",
 		"image oci:" + Tree{"/index.json": Text(strings.Repeat(" ", 17<<20))}.TempDir(t): "limit of 16 MiB",

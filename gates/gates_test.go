@@ -62,6 +62,19 @@ func TestSources(t *testing.T) {
 	}
 }
 
+func TestServerListsWhatItKnows(t *testing.T) {
+	server := Must(gates.Discover(t.Context(), &rest.Config{Host: APIServer(t, map[string]string{
+		"/version": `{"gitVersion": "v1.29.4"}`,
+		"/metrics": "kubernetes_feature_enabled{name=\"B\",stage=\"BETA\"} 1\nkubernetes_feature_enabled{name=\"A\",stage=\"ALPHA\"} 0",
+	}).URL}, gates.Options{}))
+	Equal(t, server.Version(), "1.29")
+	Equal(t, server.Gates(), []gates.Gate{
+		{Name: "A", State: gates.Disabled, Stage: "alpha", Source: gates.FromMetrics},
+		{Name: "B", State: gates.Enabled, Stage: "beta", Source: gates.FromMetrics},
+	})
+	Equal(t, []bool{server.Enabled("A"), server.Enabled("B"), server.Enabled("C")}, []bool{false, true, false})
+}
+
 func TestServerFaults(t *testing.T) {
 	status := func(code int) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }

@@ -130,7 +130,7 @@ func (g glibc) searchCache(s *search) bool {
 		g.usedHWCaps(entry.hwcaps)
 		return true
 	}
-	s.remark("ld.so.cache lists it as %s", entry.path)
+	s.cachedAs = entry.path
 	return false
 }
 

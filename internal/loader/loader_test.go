@@ -26,6 +26,10 @@ func TestSearchOrder(t *testing.T) {
 	Equal(t, found(), "/cached/liba.so.1 ld.so.cache")
 	delete(tree, "/cached/liba.so.1")
 	Equal(t, found(), "/usr/lib64/liba.so.1 default directory")
+
+	lost := Base().With(Tree{"/tool": tool.File(), "/etc/ld.so.cache": tree["/etc/ld.so.cache"]})
+	fault := loader.New(Root(lost), loader.Env{Where: "here"}).Start("/tool").Faults[0]
+	Equal(t, []string{fault.Problem, fault.Evidence[0]}, []string{"liba.so.1 is not here", "ld.so.cache still lists it as /cached/liba.so.1"})
 }
 
 func TestEnvLine(t *testing.T) {

@@ -27,6 +27,8 @@ type search struct {
 	// places and remarks are the evidence if it is not found.
 	places  []string
 	remarks []string
+	// cachedAs is where ld.so.cache led in vain.
+	cachedAs string
 }
 
 // outcome is the result of trying one path.
@@ -119,6 +121,9 @@ func (s *search) notFound() *Fault {
 		fault.Problem = s.name + " is not where the loader can use it"
 	}
 	fault.Evidence, fault.Fix = slices.Concat(s.remarks, hints), fix
+	if s.cachedAs != "" {
+		fault.Evidence = append(fault.Evidence, "ld.so.cache still lists it as "+s.cachedAs)
+	}
 	if len(s.places) > 0 {
 		fault.Evidence = append(fault.Evidence, "searched: "+strings.Join(s.places, ", "))
 	}

@@ -2,6 +2,7 @@ package manifest_test
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -153,8 +154,13 @@ func TestImages(t *testing.T) {
 	newer := Program()
 	newer.Calls = []string{"newest@GLIBC_2.38@libc.so.6"}
 	legacy := Tree{"/sbin/iptables": Link("xtables-legacy-multi"), "/sbin/xtables-legacy-multi": ELF{}.File()}
-	image := Base().With(Programs("nsenter"), legacy, Tree{"/var/lib/a/own": Text("x")})
+	image := Base().With(Programs("nsenter", "cat"), legacy, Tree{"/var/lib/a/own": Text("x")})
 	nvme := pod("command: [/host/nvme], volumeMounts: [{name: v, mountPath: /host}]", "volumes: [{name: v, hostPath: {path: /sbin}}]")
+	hook := func(script string) string {
+		return pod("command: [sh], lifecycle: {postStart: {exec: {command: [sh, -c, "+strconv.Quote(script)+"]}}}", "")
+	}
+	const shim = "#!/bin/sh\nnsenter --mount=/proc/1/ns/mnt /usr/sbin/iscsiadm \"$@\"\nunrelated"
+	catShim, echoShim := hook("cat >/sbin/iscsiadm <<'END'\n"+shim+"\nEND\n"), hook("echo '"+shim+"' >/sbin/iscsiadm")
 	for _, c := range []struct {
 		text string
 		host Tree
@@ -162,6 +168,9 @@ func TestImages(t *testing.T) {
 	}{
 		{pod("command: [sh], livenessProbe: {exec: {command: [curl]}}", ""), nil, "error missing-program"},
 		{pod("command: [sh], lifecycle: {preStop: {exec: {command: [sh, -c, 'exit']}}}", ""), nil, ""},
+		{catShim, Tree{"/usr/local/sbin/iscsiadm": ELF{}.File()}, "warning missing-program"},
+		{echoShim, Tree{"/usr/local/sbin/iscsiadm": ELF{}.File()}, "warning missing-program"},
+		{catShim, Tree{"/usr/sbin/iscsiadm": ELF{}.File()}, ""},
 		{nvme, nil, "unknown not-inspected"},
 		{nvme, Tree{"/sbin/nvme": newer.File()}, "error missing-symbol-version"},
 		{nvme, Tree{"/sbin/nvme": Program().File()}, ""},

@@ -50,6 +50,8 @@ func (w *walker) call(c *syntax.CallExpr, certainty Certainty) {
 	}
 	switch {
 	case len(words) == 0:
+	case words[0] == "echo" || words[0] == "printf":
+		w.noteOutput(strings.ReplaceAll(words[len(words)-1], `\n`, "\n"), c.Pos())
 	case slices.Contains(builtins, words[0]):
 		w.builtin(words, certainty)
 	default:

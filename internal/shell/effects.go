@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 var (
@@ -33,6 +35,21 @@ func (w *walker) noteEffects(words []string) {
 			w.prepare(last+"/"+path.Base(operand), Created)
 		}
 	}
+}
+
+// noteOutput lists the commands of text, if that is a shell script being written out.
+func (w *walker) noteOutput(text string, at syntax.Pos) {
+	first, _, _ := strings.Cut(text, "\n")
+	if !strings.HasPrefix(first, "#!") || !strings.HasSuffix(first, "sh") || w.isWritten || !w.spend(len(text)) {
+		return
+	}
+	written := Script{Text: strings.ReplaceAll(text, Opaque, "${unknown}"), Getenv: w.Getenv, isWritten: true}
+	commands, _ := written.Commands() // it is the writer that must be sound
+	for _, command := range commands {
+		command.Written, command.Line, command.Certainty = true, int(at.Line()), max(command.Certainty, Sometimes)
+		w.commands = append(w.commands, command)
+	}
+	w.steps -= len(commands)
 }
 
 func (w *walker) prepare(file string, how Preparation) {

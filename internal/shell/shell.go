@@ -41,6 +41,8 @@ type Command struct {
 	Line        int
 	Certainty   Certainty
 	Preparation Preparation
+	// Written is set for a command of another script that this one writes out.
+	Written bool
 	// Vars holds the NAME=VALUE pairs that the script passes on to it.
 	Vars []string
 	// Dir is where the script has changed to, or "".
@@ -58,6 +60,8 @@ type Script struct {
 	Getenv func(name string) string
 	// Source returns the text of a file that the script reads with ".".
 	Source func(name string) (string, bool)
+
+	isWritten bool
 }
 
 // maxSteps limits the work on one script, with all that it sources.

@@ -48,6 +48,9 @@ func (w *walker) statement(s *syntax.Stmt, certainty Certainty) {
 		if file := w.word(redirect.Word, certainty); redirect.Op == syntax.RdrOut || redirect.Op == syntax.AppOut {
 			w.prepare(file, Created)
 		}
+		if redirect.Hdoc != nil && firstWord(s) == "cat" {
+			w.noteOutput(w.parts(redirect.Hdoc.Parts, Guarded, unescapeQuoted), s.Pos())
+		}
 	}
 	switch c := s.Cmd.(type) {
 	case *syntax.CallExpr:

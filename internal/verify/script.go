@@ -23,7 +23,8 @@ func (c *Checker) followScriptFile(l *loader.Loader, name string, sh *loader.Res
 
 // ScriptCommands returns the commands of a shell script in l's root.
 func ScriptCommands(l *loader.Loader, text string, args []string) ([]shell.Command, error) {
-	return commandsIn(l, shell.Script{Text: text, Args: args})
+	commands, err := commandsIn(l, shell.Script{Text: text, Args: args})
+	return slices.DeleteFunc(commands, func(command shell.Command) bool { return command.Written }), err
 }
 
 func commandsIn(l *loader.Loader, script shell.Script) ([]shell.Command, error) {
@@ -68,6 +69,10 @@ func (c *Checker) followScript(l *loader.Loader, name string, script shell.Scrip
 	for _, command := range commands {
 		program := command.Words[0]
 		if program == "" || isOpaque(program) || hasOwnApplet(l, sh, program) {
+			continue
+		}
+		// A script that is written out may be meant for elsewhere, but a shim into the host is not.
+		if launcher := c.Catalog.Launcher(program, nil); command.Written && (launcher == nil || !launcher.Host && len(launcher.HostFlags) == 0) {
 			continue
 		}
 		in := l.In(commandEnv(l.Env, command, cachedDirs))
