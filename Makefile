@@ -38,7 +38,7 @@ demo: build
 
 fuzz: # FUZZTIME is for each fuzzer
 	grep -rHoE '^func Fuzz\w+' --include='*_test.go' . | while IFS=': ' read -r file _ name; do \
-	  go test $$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),3m) || exit; done
+	  go test $$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 1s -fuzztime $(or $(FUZZTIME),3m) || exit; done
 
 bench: # needs root; BENCH=PATTERN picks benchmarks
 	hack/install.sh e2e bench
