@@ -31,16 +31,8 @@ type Client struct {
 
 // MatchesImage reports whether an image's name and tag are the client's.
 func (c *Client) MatchesImage(image string) bool {
-	image, _, _ = strings.Cut(image, "@")
-	elements := strings.Split(image, "/")
-	last, tag, _ := strings.Cut(elements[len(elements)-1], ":")
-	elements[len(elements)-1] = last
-	for i := range elements {
-		if Matches(c.Images, strings.Join(elements[i:], "/")) {
-			return c.MatchesVersion(tag)
-		}
-	}
-	return false
+	repository, tag := splitImage(image)
+	return matchesRepository(c.Images, repository) && c.MatchesVersion(tag)
 }
 
 // MatchesVersion reports whether text is one of the client's versions.

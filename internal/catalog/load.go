@@ -112,6 +112,8 @@ func (c *Catalog) merge(file *Catalog, document *yaml.Node, overrides bool) erro
 		eachEntry(document, "tools", file.Tools, put(&c.Tools, func(t *Tool) string { return t.Name })),
 		eachEntry(document, "clients", file.Clients, (*Client).validate),
 		eachEntry(document, "clients", file.Clients, put(&c.Clients, func(client *Client) string { return client.Name })),
+		eachEntry(document, "tagSchemes", file.TagSchemes, (*TagScheme).validate),
+		eachEntry(document, "tagSchemes", file.TagSchemes, put(&c.TagSchemes, func(s *TagScheme) string { return s.Name })),
 		eachEntry(document, "libraries", file.Libraries, put(&c.Libraries, func(l *Library) string { return l.Name })),
 		eachEntry(document, "launchers", file.Launchers, put(&c.Launchers, func(l *Launcher) string { return strings.Join(l.Names, " ") })),
 		eachEntry(document, "modules", file.Modules, put(&c.Modules, func(m *Module) string { return m.Name })),

@@ -24,6 +24,7 @@ type Catalog struct {
 	Launchers  []*Launcher   `yaml:"launchers"`
 	Modules    []*Module     `yaml:"modules"`
 	Clients    []*Client     `yaml:"clients"`
+	TagSchemes []*TagScheme  `yaml:"tagSchemes"`
 	// InjectedLibraries are patterns of sonames that a container runtime adds.
 	InjectedLibraries List `yaml:"injectedLibraries"`
 	// Interpreters are patterns of programs that cannot work without their modules.

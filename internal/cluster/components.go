@@ -67,7 +67,7 @@ func (c *checker) noteComponents(w *workload) (found bool) {
 			if match == nil {
 				continue
 			}
-			name, version, tag := match[1], manifest.ImageVersion(container.Image), ""
+			name, version, tag := match[1], c.Catalog.KubernetesVersion(container.Image), ""
 			if name == "" {
 				name = cloudController
 			}

@@ -19,18 +19,6 @@ import (
 // coreComponent matches the programs whose gates are Kubernetes' own.
 var coreComponent = regexp.MustCompile(`^(kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy|kubelet)(-amd64|-arm64)?$`)
 
-// ImageVersion returns the Kubernetes version in an image's tag, or zero.
-func ImageVersion(image string) kubever.Version {
-	image, _, _ = strings.Cut(image, "@")
-	tag := image[strings.LastIndexByte(image, ':')+1:]
-	version, _ := kubever.ParseKubernetes(tag)
-	// A Go pseudo-version names the release before it, and a low minor is the vendor's own.
-	if isPseudo, _ := regexp.MatchString(`[-.]\d{14}-`, tag); isPseudo || version.Minor < 16 {
-		return kubever.Version{}
-	}
-	return version
-}
-
 func (c *checker) checkConfiguredGates(o *Object, p *pod) {
 	var target kubever.Version
 	if c.Server != nil {
@@ -51,7 +39,7 @@ func (c *checker) checkConfiguredGates(o *Object, p *pod) {
 		if !slices.ContainsFunc(append(slices.Clip(words), name), func(word string) bool { return coreComponent.MatchString(path.Base(word)) && word[0] != '-' }) {
 			continue
 		}
-		version := cmp.Or(ImageVersion(text(container.node, "image")), target)
+		version := cmp.Or(c.Catalog.KubernetesVersion(text(container.node, "image")), target)
 		if c.Server != nil && c.Server.Upgrading {
 			version = target
 		}
