@@ -178,6 +178,14 @@ func (l *lab) checkIncident(t *testing.T) {
 	l.shell(t, "sed -i s/hostIPs/hostIP/ "+invalid)
 	Equal(t, Brief(l.check(t, "manifest --live "+invalid).Findings, finding.Note), []string{"error rejected-object DaemonSet svclb"})
 
+	// A Service may be applied again over its own address, but not over another's.
+	service := func(name string) string {
+		return TempFile(t, "service.yaml", "---\n{apiVersion: v1, kind: Service, metadata: {name: "+name+"}, spec: {clusterIP: 10.96.0.9, ports: [{port: 80}]}}")
+	}
+	l.shell(t, "kubectl apply -f "+service("first"))
+	Equal(t, Brief(l.check(t, "manifest --live "+service("first")).Findings, finding.Note), nil)
+	Equal(t, strings.Contains(Prose(l.check(t, "manifest --live "+service("second")).Findings), "not found"), false)
+
 	Equal(t, Brief(l.check(t, "cluster").Findings, finding.Note), nil)
 	Contains(t, Prose(l.check(t, "cluster --kubeconfig dev.conf").Findings), "resources: [nodes], verbs: [list]")
 	l.shell(t, "kubectl apply -f "+project+"/deploy/cluster-role.yaml; kubectl create clusterrolebinding reader --clusterrole=kubeneeds-reader --user=dev")

@@ -19,12 +19,17 @@ func send(ctx context.Context, client *kube.Client, collection string, o *Object
 	const query = "?dryRun=All&fieldValidation=Ignore&fieldManager=kubeneeds"
 	stored, err := client.Do(ctx, kube.Request{Method: http.MethodPost, Path: collection + query, Body: body})
 	// An object that exists is tried as an update. It may also trip over its own ports and addresses.
-	if kube.Code(err) == http.StatusConflict || err != nil && strings.Contains(err.Error(), "already allocated") {
-		return client.Do(ctx, kube.Request{
-			Method: http.MethodPatch, Path: collection + "/" + url.PathEscape(o.Name) + query, ContentType: "application/merge-patch+json", Body: body,
-		})
+	mayExist := kube.Code(err) == http.StatusConflict || err != nil && strings.Contains(err.Error(), "already allocated")
+	if !mayExist {
+		return stored, err
 	}
-	return stored, err
+	stored, updateErr := client.Do(ctx, kube.Request{
+		Method: http.MethodPatch, Path: collection + "/" + url.PathEscape(o.Name) + query, ContentType: "application/merge-patch+json", Body: body,
+	})
+	if kube.Code(updateErr) == http.StatusNotFound {
+		return nil, err // another object holds them
+	}
+	return stored, updateErr
 }
 
 func (c *checker) comesAlong(kind string, matches func(*Object) bool) bool {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -53,23 +54,41 @@ func Discover(ctx context.Context, client *kube.Client, probed []string) (*State
 	if !first.listsAll {
 		s.Remarks = append(s.Remarks, "The server's metrics do not show its gates, or may not be read (get on the URL /metrics).")
 	}
-	for _, address := range peerAddresses(ctx, client) {
-		config := rest.CopyConfig(client.Config)
-		config.Host, config.Timeout = "https://"+address, 3*time.Second
-		config.ServerName = "kubernetes.default.svc"
-		peer, err := kube.New(config)
-		var server *Server
-		if err == nil {
-			peer.Namespace = client.Namespace
-			server, err = ask(ctx, peer, probed)
+	// From outside a cluster's network each peer costs a time-out, so all are asked at once.
+	addresses := peerAddresses(ctx, client)
+	peers := make([]*Server, len(addresses))
+	var group sync.WaitGroup
+	for i, address := range addresses {
+		group.Go(func() { peers[i] = askPeer(ctx, client, address, probed) })
+	}
+	group.Wait()
+	for i, peer := range peers {
+		if peer == nil {
+			s.Remarks = append(s.Remarks, "The API server at "+addresses[i]+" could not be asked, and may differ.")
+			continue
 		}
-		if err != nil {
-			s.Remarks = append(s.Remarks, "The API server at "+address+" could not be asked, and may differ.")
-		} else if s.Servers = append(s.Servers, server); server.Emulated.Compare(s.Version) < 0 {
-			s.Version = server.Emulated
+		s.Servers = append(s.Servers, peer)
+		if peer.Emulated.Compare(s.Version) < 0 {
+			s.Version = peer.Emulated
 		}
 	}
 	return s, context.Cause(ctx)
+}
+
+// askPeer returns nil if the server at address gives no whole answer.
+func askPeer(ctx context.Context, client *kube.Client, address string, probed []string) *Server {
+	config := rest.CopyConfig(client.Config)
+	config.Host, config.Timeout, config.ServerName = "https://"+address, 3*time.Second, "kubernetes.default.svc"
+	peer, err := kube.New(config)
+	if err != nil {
+		return nil
+	}
+	peer.Namespace = client.Namespace
+	server, err := ask(ctx, peer, probed)
+	if err != nil {
+		return nil
+	}
+	return server
 }
 
 // peerAddresses returns the servers behind the kubernetes Service, if there are
