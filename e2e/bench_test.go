@@ -25,7 +25,8 @@ func measure(b *testing.B, floor func(), run func(script string) outcome, comman
 	var own, least time.Duration
 	var peak float64
 	for b.Loop() {
-		if b.StopTimer(); floor != nil {
+		b.StopTimer()
+		if floor != nil {
 			start := time.Now()
 			floor()
 			least += time.Since(start)
@@ -38,7 +39,8 @@ func measure(b *testing.B, floor func(), run func(script string) outcome, comman
 		words := strings.Fields(result.stderr)
 		peak = max(peak, Must(strconv.ParseFloat(words[len(words)-1], 64))/1024)
 	}
-	if b.ReportMetric(peak, "MiB"); floor != nil {
+	b.ReportMetric(peak, "MiB")
+	if floor != nil {
 		b.ReportMetric(own.Seconds()/least.Seconds(), "x-floor")
 	}
 }
@@ -93,7 +95,10 @@ func BenchmarkImage(b *testing.B) {
 		command, packed := "kubeneeds image", Must(os.ReadFile(files[0]))
 		for i := range 10 {
 			compress := func(layer []byte) []byte {
-				return map[bool][]byte{true: packed, false: layer}[len(layer) == len(whole)]
+				if len(layer) == len(whole) {
+					return packed
+				}
+				return layer
 			}
 			command += " " + Layout(Image{Layers: [][]byte{whole, Tree{fmt.Sprint("/", i): Text("x")}.Tar()}, Compress: compress}).TempDir(b)
 		}

@@ -57,7 +57,11 @@ func TestStaleMounts(t *testing.T) {
 	pods := hostPathPod("socket", "Always", l.dir+"/h/sock") + hostPathPod("equal", "Always", l.dir+"/h/equal") + hostPathPod("fifo", "Always", l.dir+"/h/fifo")
 	for name, c := range changes {
 		l.shell(t, fmt.Sprintf("mkdir -p h/%s/d; cd h/%[1]s; echo old >d/f; ln -s d link", name))
-		pods += hostPathPod(name, map[bool]string{true: "Never", false: "Always"}[name == "never"], l.dir+"/h/"+name+"/"+c.source)
+		policy := "Always"
+		if name == "never" {
+			policy = "Never"
+		}
+		pods += hostPathPod(name, policy, l.dir+"/h/"+name+"/"+c.source)
 	}
 	const setData = "kubectl create %s data --from-literal=f=%s --dry-run=client -o yaml | kubectl apply -f -"
 	l.shell(t, socket+"; echo same >h/equal; mkfifo h/fifo; "+fmt.Sprintf(setData, "configmap", "old")+";"+fmt.Sprintf(setData, "secret generic", "old"))

@@ -40,7 +40,8 @@ func expectListed(t testing.TB, trace string, listed []string, itself ...string)
 	started := 0
 	for _, match := range regexp.MustCompile(`execve\("([^"]+)"`).FindAllStringSubmatch(string(Must(os.ReadFile(trace))), -1)[1:] {
 		if name := path.Base(match[1]); !slices.Contains(itself, name) {
-			if started++; !slices.Contains(listed, name) {
+			started++
+			if !slices.Contains(listed, name) {
 				t.Fatalf("it started %s; explain lists only %v", name, listed)
 			}
 		}

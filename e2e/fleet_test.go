@@ -64,7 +64,8 @@ func TestFleet(t *testing.T) {
 }
 
 func TestPackages(t *testing.T) {
-	dir, image := t.TempDir(), imageOf(t, toolRoot(t, "libzstd", "/usr/sbin/modprobe"), v1.Config{})
+	dir := t.TempDir()
+	image := imageOf(t, toolRoot(t, "libzstd", "/usr/sbin/modprobe"), v1.Config{})
 	shell(t, dir, `mkdir src; (cd "$PROJECT"; tar --exclude=./.git --exclude=./dist --exclude=./bin -c .) | tar -xC src; cd src
 		make -s dist PLATFORMS=linux_amd64; (cd dist; sha256sum -c checksums.txt; rpm -qlp *.rpm | grep -x /usr/bin/kubeneeds)
 		mkdir -p ../deb/var/lib/dpkg; dpkg --root=../deb --log=/dev/null -i dist/*.deb

@@ -42,7 +42,11 @@ func (l *lab) compareFields(t *testing.T, version kubever.Version, settings stri
 			continue
 		}
 		// The claim's source moved in 1.31; the example holds both forms.
-		object := strings.Replace(string(field.Object()), map[bool]string{true: `"resourceClaimName":"r",`, false: `,"source":{"resourceClaimName":"r"}`}[version.Minor < 31], "", 1)
+		otherForm := `,"source":{"resourceClaimName":"r"}`
+		if version.Minor < 31 {
+			otherForm = `"resourceClaimName":"r",`
+		}
+		object := strings.Replace(string(field.Object()), otherForm, "", 1)
 		file := TempFile(t, fmt.Sprint(i, ".json"), object)
 		path := map[string]string{"Pod": "apis/apps/v1/namespaces/default/daemonsets", "Service": "api/v1/namespaces/default/services"}[field.Kind]
 		answer := l.shell(t, `curl -sk -H "Authorization: Bearer $(<admin.token)" -H Content-Type:application/json -d @`+file+` 'https://127.0.0.1:6443/`+path+`?dryRun=All&fieldValidation=Ignore' | python3 -c '
@@ -100,11 +104,11 @@ func TestHistoryAgreesWithRealServers(t *testing.T) {
 	for name, emulated := range map[string]string{"1.29.4": "", "1.32.3": "1.31", "1.34.3": "1.32"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l := startLab(t, name, slices.DeleteFunc([]string{"--emulated-version=" + emulated}, func(string) bool { return emulated == "" })...)
 			if emulated == "" {
-				Contains(t, l.shell(t, "kubeneeds gates"), "Nothing differs from the defaults of 1.29")
+				Contains(t, startLab(t, name).shell(t, "kubeneeds gates"), "Nothing differs from the defaults of 1.29")
 				return
 			}
+			l := startLab(t, name, "--emulated-version="+emulated)
 			Contains(t, l.shell(t, "kubeneeds gates PodHostIPs"), "defaults of "+emulated)
 			gates := l.gates(t, "PodHostIPs InPlacePodVerticalScaling NoSuchGate")
 			Equal(t, []*bool{gates["PodHostIPs"].Enabled, gates["InPlacePodVerticalScaling"].Enabled, gates["NoSuchGate"].Enabled}, []*bool{new(true), new(false), nil})
@@ -140,7 +144,11 @@ func TestServiceLBIncident(t *testing.T) {
 	for version, field := range map[string]string{"1.25.3": "status.hostIP", "1.29.4": "status.hostIP", "1.34.3": "status.hostIPs"} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			l := startLab(t, version, map[bool][]string{true: {"--feature-gates=PodHostIPs=false"}}[version == "1.29.4"]...)
+			var flags []string
+			if version == "1.29.4" {
+				flags = []string{"--feature-gates=PodHostIPs=false"}
+			}
+			l := startLab(t, version, flags...)
 			l.apply(t, "---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{port: 80}]}}")
 			l.shell(t, grantDev)
 			for _, user := range []string{"admin", "dev"} {

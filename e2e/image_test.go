@@ -39,7 +39,8 @@ func TestModprobeInARegistry(t *testing.T) {
 const podman = "podman --root $PWD/storage --runroot $PWD/run --tmpdir $PWD/tmp --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "
 
 func TestWhatOtherToolsWrite(t *testing.T) {
-	dir, image := t.TempDir(), imageOf(t, toolRoot(t, "libzstd", "/usr/sbin/modprobe"), v1.Config{})
+	dir := t.TempDir()
+	image := imageOf(t, toolRoot(t, "libzstd", "/usr/sbin/modprobe"), v1.Config{})
 	shell(t, dir, `skopeo --insecure-policy copy -q `+image+` docker-archive:saved.tar:localhost/kmod:1
 		skopeo --insecure-policy copy -q `+image+` oci-archive:oci.tar; gzip -k saved.tar; xz -0k oci.tar
 		unshare -m `+podman+`load -qi saved.tar`)

@@ -46,7 +46,8 @@ func TestMain(m *testing.M) {
 	Check(os.Chmod(dir, 0o755))
 	binary = filepath.Join(dir, "kubeneeds")
 	build := exec.Command("go", "build", "-o", binary, "../cmd/kubeneeds")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	Check(build.Run())
 	status := m.Run()
 	Check(os.RemoveAll(dir))

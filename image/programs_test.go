@@ -249,8 +249,11 @@ func TestCachePrefersAnotherLibc(t *testing.T) {
 
 func TestProgramsForAnotherPlatform(t *testing.T) {
 	inIndex := func(architecture string) []string {
-		amd64, arm64 := NewImage(Tree{"/driver": ELF{}.File()}), NewImage(Tree{"/driver": ELF{Architecture: architecture}.File()})
-		amd64.Config.Cmd, arm64.Config.Cmd, arm64.Platform = []string{"/driver"}, []string{"/driver"}, "linux/arm64"
+		amd64 := NewImage(Tree{"/driver": ELF{}.File()})
+		arm64 := NewImage(Tree{"/driver": ELF{Architecture: architecture}.File()})
+		amd64.Config.Cmd = []string{"/driver"}
+		arm64.Config.Cmd = []string{"/driver"}
+		arm64.Platform = "linux/arm64"
 		return Brief(Must(image.Check(t.Context(), []string{"oci:" + Layout(amd64, arm64).TempDir(t)}, image.Options{})).Findings, finding.Note)
 	}
 	Equal(t, inIndex("amd64"), []string{"error wrong-architecture /driver"})
@@ -269,7 +272,9 @@ func TestEveryArchitecture(t *testing.T) {
 	for _, architecture := range []string{"amd64", "arm64", "arm", "ppc64le", "s390x", "riscv64", "386"} {
 		t.Run(architecture, func(t *testing.T) {
 			tool := Program()
-			tool.Architecture, tool.Imports, tool.Calls = architecture, []string{"variable"}, append(tool.Calls, "function")
+			tool.Architecture = architecture
+			tool.Imports = []string{"variable"}
+			tool.Calls = append(tool.Calls, "function")
 			subject := NewImage(Glibc(architecture, "2.36").With(Tree{"/bin/tool": tool.File()}))
 			subject.Platform = "linux/" + architecture
 			Equal(t, Brief(check(t, subject, image.Options{}).Findings, finding.Note),

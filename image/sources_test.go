@@ -92,8 +92,13 @@ func TestDaemon(t *testing.T) {
 
 func TestPlatforms(t *testing.T) {
 	amd64, mislabelled := NewImage(withLibrary), NewImage(Tree{"/bin/driver": ELF{}.File()})
-	notHeld, windows, attestation := NewImage(Tree{"/s390x": {}}), NewImage(Tree{"/Files": {}}), NewImage(Tree{"/sbom": {}})
-	mislabelled.Platform, notHeld.Platform, windows.Platform, attestation.Platform = "linux/arm64/v8", "linux/s390x", "windows/amd64", "unknown/unknown"
+	notHeld := NewImage(Tree{"/s390x": {}})
+	windows := NewImage(Tree{"/Files": {}})
+	attestation := NewImage(Tree{"/sbom": {}})
+	mislabelled.Platform = "linux/arm64/v8"
+	notHeld.Platform = "linux/s390x"
+	windows.Platform = "windows/amd64"
+	attestation.Platform = "unknown/unknown"
 	dir := Layout(amd64, mislabelled, notHeld, windows, attestation).Without(BlobPath(Gzip(notHeld.Layers[0]))).TempDir(t)
 	run := func(platforms ...string) (*finding.Report, error) {
 		return image.Check(t.Context(), []string{dir}, image.Options{Platforms: platforms})
@@ -127,7 +132,8 @@ func TestSharedLayersAreReadOnce(t *testing.T) {
 	want := int64(len(Gzip(withLibrary.Tar())))
 	for _, name := range []string{"/bin/a", "/bin/b", "/bin/c"} {
 		own := Tree{name: Program().File()}
-		references, want = append(references, Layout(NewImage(withLibrary, own)).TempDir(t)), want+int64(len(Gzip(own.Tar())))
+		references = append(references, Layout(NewImage(withLibrary, own)).TempDir(t))
+		want += int64(len(Gzip(own.Tar())))
 	}
 	var read int64
 	report := Must(image.Check(t.Context(), references, image.Options{Progress: func(done, _ int64) { read = done }}))
@@ -137,7 +143,9 @@ func TestSharedLayersAreReadOnce(t *testing.T) {
 
 func TestDamagedImages(t *testing.T) {
 	healthy := NewImage(withLibrary)
-	layout, saved, blob := Layout(healthy), Saved("app:1", healthy), string(Gzip(healthy.Layers[0]))
+	layout := Layout(healthy)
+	saved := Saved("app:1", healthy)
+	blob := string(Gzip(healthy.Layers[0]))
 	withBlob := func(content string) string {
 		return layout.With(Tree{BlobPath([]byte(blob)): Text(content)}).TempDir(t)
 	}

@@ -54,7 +54,8 @@ func TestDistributions(t *testing.T) {
 }
 
 func TestFilesOfAnEarlierInstallerDoNotCount(t *testing.T) {
-	kubeadm, k3s := file("/etc/kubernetes/kubelet.conf", ""), Tree{"/var/lib/rancher/k3s/agent": Dir(0o755)}
+	kubeadm := file("/etc/kubernetes/kubelet.conf", "")
+	k3s := Tree{"/var/lib/rancher/k3s/agent": Dir(0o755)}
 	for _, c := range []struct {
 		files Tree
 		want  string
@@ -72,7 +73,8 @@ func TestFilesOfAnEarlierInstallerDoNotCount(t *testing.T) {
 
 func TestDistributionsOwnRules(t *testing.T) {
 	const k3s, k0sUnit = "/var/lib/rancher/k3s", "/etc/systemd/system/k0scontroller.service"
-	live, bundled := Tree{"/proc/self": Link("1")}, Tree{k3s + "/data/current/bin/aux/nft": ELF{}.File(), k3s + "/agent": Dir(0o755)}
+	live := Tree{"/proc/self": Link("1")}
+	bundled := Tree{k3s + "/data/current/bin/aux/nft": ELF{}.File(), k3s + "/agent": Dir(0o755)}
 	nftables := "kube-proxy-arg: proxy-mode=nftables\n"
 	for name, c := range map[string]struct {
 		broken, mends Tree

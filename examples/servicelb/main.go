@@ -48,7 +48,8 @@ func main() {
 		case <-time.After(30 * time.Second):
 		}
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -92,7 +93,8 @@ func daemonSet(service *corev1.Service, image, hostIP string) *apps.DaemonSetApp
 		variable := func(name, value string) *core.EnvVarApplyConfiguration {
 			return core.EnvVar().WithName(name).WithValue(value)
 		}
-		toPort, toIPs := port.Port, variable("DEST_IPS", strings.Join(service.Spec.ClusterIPs, ","))
+		toPort := port.Port
+		toIPs := variable("DEST_IPS", strings.Join(service.Spec.ClusterIPs, ","))
 		if service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
 			toPort = port.NodePort
 			toIPs = core.EnvVar().WithName("DEST_IPS").WithValueFrom(core.EnvVarSource().WithFieldRef(core.ObjectFieldSelector().WithFieldPath(hostIP)))

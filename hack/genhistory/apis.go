@@ -58,7 +58,8 @@ func (h history) lifetimes() map[string]lifetime {
 			if !seen && i > 0 {
 				l.from = m
 			}
-			if l.to = m; i == len(measured)-1 {
+			l.to = m
+			if i == len(measured)-1 {
 				l.to = 0
 			}
 			served[kind] = l

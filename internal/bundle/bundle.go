@@ -75,7 +75,9 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		result.Platforms, archive, built = append(result.Platforms, part.Platform), part.archive, append(built, part.built)
+		result.Platforms = append(result.Platforms, part.Platform)
+		archive = part.archive
+		built = append(built, part.built)
 	}
 	return result, j.write(ctx, result, archive, built)
 }

@@ -43,7 +43,9 @@ func run(ctx context.Context, t *testing.T, request bundle.Request) (*bundle.Res
 	if request.From == "" {
 		request.From = Layout(NewImage(source)).TempDir(t)
 	}
-	request.Catalog, request.Client, request.Time = Must(catalog.Load()), &oci.Client{}, time.Unix(86400, 0)
+	request.Catalog = Must(catalog.Load())
+	request.Client = &oci.Client{}
+	request.Time = time.Unix(86400, 0)
 	defer request.Client.Close()
 	return bundle.Run(ctx, request)
 }
@@ -103,7 +105,8 @@ func TestOnto(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			to := "oci:" + t.TempDir()
 			result := Must(run(t.Context(), t, bundle.Request{Programs: []string{"modprobe"}, Onto: Layout(NewImage(c.target)).TempDir(t), To: to}))
-			added, remarks := strings.Join(paths(result), " "), strings.Join(result.Platforms[0].Remarks, " ")
+			added := strings.Join(paths(result), " ")
+			remarks := strings.Join(result.Platforms[0].Remarks, " ")
 			Contains(t, added, c.adds)
 			Contains(t, remarks, c.isolated)
 			Equal(t, []bool{added == "", remarks == "", strings.Contains(added, "/lib64/libc")}, []bool{c.adds == "", c.isolated == "", false})
@@ -119,7 +122,8 @@ func TestDestinations(t *testing.T) {
 		return built
 	}
 	from := Layout(NewImage(source), arm(Tree{"/sbin/modprobe": ELF{Architecture: "arm64"}.File()})).TempDir(t)
-	both, saved := Layout(NewImage(Base()), arm(nil)).TempDir(t), TempFile(t, "s.tar", string(Gzip(Saved("a:1", NewImage(Base())).Tar())))
+	both := Layout(NewImage(Base()), arm(nil)).TempDir(t)
+	saved := TempFile(t, "s.tar", string(Gzip(Saved("a:1", NewImage(Base())).Tar())))
 	root, out := Base().TempDir(t), t.TempDir()
 	for _, c := range [][2]string{
 		{both, "oci-archive:" + out + "/both.tar"}, {both, "oci:" + both}, {saved, out + "/saved.tar"}, {saved, out + "/layout"},
@@ -154,7 +158,8 @@ func TestFailureWritesNothing(t *testing.T) {
 	} {
 		for _, to := range []string{"/new/dir", "/new/out.tar", ""} {
 			dir, ctx := t.TempDir(), t.Context()
-			if request.To = dir + to; cause == "context canceled" {
+			request.To = dir + to
+			if cause == "context canceled" {
 				ctx = interrupted
 			}
 			_, err := run(ctx, t, request)

@@ -145,12 +145,14 @@ func (s *source) addObjects(u *unit, result *loader.Result) {
 	u.linked = len(portable(result).Objects)
 	if u.tool != nil {
 		for _, dir := range verify.PluginDirs(s.Loader, u.tool, result) {
-			u.pluginDir, u.plugins = dir, append(u.plugins, s.Root.Glob(dir+"/*.so")...)
+			u.pluginDir = dir
+			u.plugins = append(u.plugins, s.Root.Glob(dir+"/*.so")...)
 		}
 	}
 	u.opened = result.OpenedByLibc()
 	cannotLoad := func(name string) bool { return s.Start(u.path, name).Fatal() }
-	u.plugins, u.opened = slices.DeleteFunc(u.plugins, cannotLoad), slices.DeleteFunc(u.opened, cannotLoad)
+	u.plugins = slices.DeleteFunc(u.plugins, cannotLoad)
+	u.opened = slices.DeleteFunc(u.opened, cannotLoad)
 	u.objects = portable(s.Start(u.path, slices.Concat(u.plugins, u.opened)...)).Objects
 }
 

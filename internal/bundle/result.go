@@ -75,7 +75,8 @@ func (r *Result) Document(all bool) render.Document {
 			for _, f := range rest[:run] {
 				count, size = count+1, size+f.Size
 			}
-			table.Rows, rest = append(table.Rows, []string{name, f.Why}), rest[run:]
+			table.Rows = append(table.Rows, []string{name, f.Why})
+			rest = rest[run:]
 		}
 		if len(table.Rows) > 0 {
 			d.Tables = append(d.Tables, table)
@@ -86,7 +87,8 @@ func (r *Result) Document(all bool) render.Document {
 	if count == 0 {
 		summary = fmt.Sprintf("Nothing was lacking, so %s has no new files.", r.To)
 	}
-	if d.Remarks = append(slices.Compact(d.Remarks), summary); r.Digest != "" {
+	d.Remarks = append(slices.Compact(d.Remarks), summary)
+	if r.Digest != "" {
 		d.Remarks = append(d.Remarks, "Digest: "+r.Digest)
 	}
 	return d

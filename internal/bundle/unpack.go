@@ -65,7 +65,8 @@ func (u *unpacker) stage(ctx context.Context, archive []byte, staging string) ([
 			return nil, err
 		}
 		name := fmt.Sprint(staging, "/", len(headers))
-		headers, staged[header.Name] = append(headers, header), name
+		headers = append(headers, header)
+		staged[header.Name] = name
 		switch header.Typeflag {
 		case tar.TypeDir:
 			err = u.root.Mkdir(name, 0o755)

@@ -34,7 +34,8 @@ func (j *job) wants(target *rootfs.Root) (wants []want, remarks []string, err er
 	if instance.Remark != "" {
 		remarks = []string{"For " + instance.Name + ", " + instance.Remark + "; choose with --kube-version."}
 	}
-	mode, enabled := cmp.Or(j.Choices.Mode, cmp.Or(instance.AvailableModes()...)), instance.Enabled(j.Choices.Features, nil)
+	mode := cmp.Or(j.Choices.Mode, cmp.Or(instance.AvailableModes()...))
+	enabled := instance.Enabled(j.Choices.Features, nil)
 	for _, need := range instance.NeedsIn(mode) {
 		if severity := need.Severity.Level(); need.Kind == catalog.Program && enabled[need.Feature] && severity != finding.Note {
 			wants = append(wants, want{names: need.Choice(), why: "run by " + instance.Name, optional: severity != finding.Error})

@@ -38,11 +38,14 @@ func (c *Catalog) Instance(component *Component, version kubever.Version, binary
 	}
 	switch known := c.Kubernetes; {
 	case version.IsZero():
-		i.entries, i.Remark = known.To, fmt.Sprintf("the version is not known, so the entries for %s are used", known.To)
+		i.entries = known.To
+		i.Remark = fmt.Sprintf("the version is not known, so the entries for %s are used", known.To)
 	case version.Compare(known.To) > 0:
-		i.entries, i.Remark = known.To, fmt.Sprintf("%s is newer than the catalog, so the entries for %s are used", version, known.To)
+		i.entries = known.To
+		i.Remark = fmt.Sprintf("%s is newer than the catalog, so the entries for %s are used", version, known.To)
 	case version.Compare(known.From) < 0:
-		i.entries, i.Remark = known.From, fmt.Sprintf("%s is older than the catalog, so the entries for %s are used", version, known.From)
+		i.entries = known.From
+		i.Remark = fmt.Sprintf("%s is older than the catalog, so the entries for %s are used", version, known.From)
 	}
 	return i
 }

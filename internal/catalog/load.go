@@ -167,8 +167,12 @@ func splitNeeds(needs []Need) ([]Need, error) {
 // extendedBy lays a user's entry over c. A need replaces all those of its kind and name.
 func (c *Component) extendedBy(more *Component) *Component {
 	merged := *c
-	merged.Summary, merged.Place, merged.ModeFlag = cmp.Or(more.Summary, c.Summary), cmp.Or(more.Place, c.Place), cmp.Or(more.ModeFlag, c.ModeFlag)
-	merged.ModeFile, merged.Payload, merged.FollowsKubernetes = cmp.Or(more.ModeFile, c.ModeFile), more.Payload || c.Payload, more.FollowsKubernetes || c.FollowsKubernetes
+	merged.Summary = cmp.Or(more.Summary, c.Summary)
+	merged.Place = cmp.Or(more.Place, c.Place)
+	merged.ModeFlag = cmp.Or(more.ModeFlag, c.ModeFlag)
+	merged.ModeFile = cmp.Or(more.ModeFile, c.ModeFile)
+	merged.Payload = more.Payload || c.Payload
+	merged.FollowsKubernetes = more.FollowsKubernetes || c.FollowsKubernetes
 	if !more.Detect.isZero() {
 		merged.Detect = more.Detect
 	}
@@ -188,7 +192,8 @@ func overlay[T any](base, more []T, key func(T) string) []T {
 		if len(replacements) == 0 {
 			merged = append(merged, item)
 		} else if !placed[k] {
-			merged, placed[k] = append(merged, replacements...), true
+			merged = append(merged, replacements...)
+			placed[k] = true
 		}
 	}
 	return merged

@@ -231,7 +231,8 @@ func (s Severity) Level() finding.Severity {
 }
 
 func parseWord[T ~string](into *T, text []byte, valid ...T) error {
-	if *into = T(strings.ToLower(strings.TrimSpace(string(text)))); slices.Contains(valid, *into) {
+	*into = T(strings.ToLower(strings.TrimSpace(string(text))))
+	if slices.Contains(valid, *into) {
 		return nil
 	}
 	return fmt.Errorf("%q is not one of %q", text, valid)
@@ -257,7 +258,8 @@ type Choice []string
 func (c *Choice) UnmarshalText(text []byte) error {
 	*c = nil
 	for name := range strings.SplitSeq(string(text), " or ") {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			return fmt.Errorf("%q holds an empty name", text)
 		}
 		*c = append(*c, name)

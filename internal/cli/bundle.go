@@ -72,7 +72,8 @@ func (f *bundleFlags) run(cmd *cobra.Command, programs []string) (err error) {
 	f.Client.Stdin, f.Client.Progress = pipedInput(cmd), bar.update
 	defer f.Client.Close()
 	result, err := bundle.Run(cmd.Context(), f.Request)
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	return writeDocument(cmd, f.format, result, result.Document(f.verbose))

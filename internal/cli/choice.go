@@ -23,7 +23,8 @@ func (c choice) String() string { return *c.value }
 func (choice) Type() string     { return "string" }
 
 func (c choice) Set(text string) error {
-	if text = strings.ToLower(strings.TrimSpace(text)); !slices.Contains(c.valid, text) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if !slices.Contains(c.valid, text) {
 		return fmt.Errorf("valid values are %s", strings.Join(c.valid, ", "))
 	}
 	*c.value = text

@@ -114,7 +114,8 @@ func (f *containersFlags) restartStale(cmd *cobra.Command, r *container.Restarte
 	if len(chosen) > 0 && !f.yes {
 		say(cmd, "Restart %s, one at a time? [y/N]", render.Count(len(chosen), "container"))
 		answer, err := bufio.NewReader(&interruptible{cmd: cmd}).ReadString('\n')
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "" && err != nil {
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		if answer == "" && err != nil {
 			return errors.New("nothing was restarted, as there was no answer; use --yes")
 		} else if answer != "y" && answer != "yes" {
 			return nil

@@ -42,7 +42,8 @@ IMAGE is one of:
 		options.Stdin, options.Progress = pipedInput(cmd), bar.update
 		return image.Check(cmd.Context(), references, options)
 	})
-	tree, check := flags.String("tree", "", "show only how the libraries of this `PROGRAM` are found"), cmd.RunE
+	tree := flags.String("tree", "", "show only how the libraries of this `PROGRAM` are found")
+	check := cmd.RunE
 	cmd.MarkFlagsMutuallyExclusive("tree", "output")
 	cmd.RunE = func(cmd *cobra.Command, references []string) error {
 		if *tree != "" {

@@ -90,7 +90,8 @@ func (f *manifestFlags) run(cmd *cobra.Command, paths []string) (*finding.Report
 	})
 	if options.Host != nil {
 		target, findings := options.Host.Result()
-		targets, result.Findings = append(targets, target), append(result.Findings, findings...)
+		targets = append(targets, target)
+		result.Findings = append(result.Findings, findings...)
 	}
 	return finding.NewReport(append([]finding.Target{summary}, targets...), result.Findings), nil
 }
@@ -119,7 +120,8 @@ func (f *manifestFlags) options(ctx context.Context) (o manifest.Options, facts 
 		if err != nil {
 			return o, nil, err
 		}
-		o.Server, o.DryRun = &manifest.Server{Version: state.Version, Gates: state.Settings(), Client: client}, true
+		o.Server = &manifest.Server{Version: state.Version, Gates: state.Settings(), Client: client}
+		o.DryRun = true
 		facts = []finding.Fact{{Name: "server", Value: state.Servers[0].GitVersion, Source: client.Server}}
 	case f.version != "" || len(f.gates) > 0:
 		o.Server = &manifest.Server{Version: cmp.Or(choices.Version, history.Newest()), Gates: map[string]bool{}}

@@ -76,7 +76,10 @@ func (f *reportFlags) loadIgnores() (*ignore.List, error) {
 func (f *reportFlags) write(cmd *cobra.Command, report *finding.Report) error {
 	write := func(w io.Writer) error {
 		options := displayOptions(w)
-		options.Verbose, options.Anchor, options.Version, options.Command = f.verbose, f.anchor, buildVersion(), cmd.Name()
+		options.Verbose = f.verbose
+		options.Anchor = f.anchor
+		options.Version = buildVersion()
+		options.Command = cmd.Name()
 		options.FailOn = finding.Severity(strings.TrimPrefix(f.failOn, "never"))
 		return render.Formats[f.format](w, report, options)
 	}

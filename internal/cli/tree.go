@@ -83,7 +83,8 @@ func treeLines(result *loader.Result) []string {
 			if i == len(items)-1 {
 				twig, below = "`- ", "   "
 			}
-			if lines = append(lines, indent+twig+it.text); it.object != nil {
+			lines = append(lines, indent+twig+it.text)
+			if it.object != nil {
 				draw(it.object, indent+below)
 			}
 		}

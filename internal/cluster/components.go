@@ -49,7 +49,8 @@ func (c *component) where() string {
 func (c *checker) note(name string, version kubever.Version, tag, place string) *component {
 	i := slices.IndexFunc(c.components, func(x *component) bool { return x.name == name && x.version == version && x.tag == tag })
 	if i < 0 {
-		i, c.components = len(c.components), append(c.components, &component{name: name, version: version, tag: tag})
+		i = len(c.components)
+		c.components = append(c.components, &component{name: name, version: version, tag: tag})
 	}
 	c.components[i].places = append(c.components[i].places, place)
 	return c.components[i]
@@ -78,7 +79,8 @@ func (c *checker) noteComponents(w *workload) (found bool) {
 			if mode, ok := verify.FlagValue(words, "--proxy-mode"); ok {
 				noted.mode = mode
 			}
-			noted.nodes, found = append(noted.nodes, w.pod().NodeName), true
+			noted.nodes = append(noted.nodes, w.pod().NodeName)
+			found = true
 			break
 		}
 	}

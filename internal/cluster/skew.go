@@ -35,7 +35,8 @@ func (c *checker) servers() (oldest, newest kubever.Version) {
 
 func (c *checker) checkSkew() {
 	oldest, newest := c.servers()
-	if c.target.Checked += len(c.components) + 1; newest.Minor-oldest.Minor > 1 {
+	c.target.Checked += len(c.components) + 1
+	if newest.Minor-oldest.Minor > 1 {
 		c.add(finding.Finding{
 			Rule: finding.VersionSkew, Severity: finding.Error, Subject: apiServer, Fix: "bring the API servers within one minor version",
 			Message: fmt.Sprintf("the API servers range from v%s to v%s", oldest, newest),
@@ -63,7 +64,8 @@ func (c *checker) checkSkew() {
 }
 
 func (c *component) unknownVersion() finding.Finding {
-	why, fix := fmt.Sprintf("%q shows no Kubernetes version", c.tag), "read it from the binary, with kubeneeds explain"
+	why := fmt.Sprintf("%q shows no Kubernetes version", c.tag)
+	fix := "read it from the binary, with kubeneeds explain"
 	if c.tag == "" {
 		why, fix = "it has reported none", "start it, or delete the Node"
 	}

@@ -50,7 +50,8 @@ func (c *checker) checkUpgrade(context.Context) error {
 
 func (c *checker) compareNeeds(x *component, now, later catalog.Instance) {
 	add := func(f finding.Finding) {
-		if f.Subject = x.name; !slices.ContainsFunc(c.findings, func(other finding.Finding) bool { return other.Message == f.Message }) {
+		f.Subject = x.name
+		if !slices.ContainsFunc(c.findings, func(other finding.Finding) bool { return other.Message == f.Message }) {
 			c.add(f)
 		}
 	}

@@ -123,7 +123,9 @@ func (c *checker) checkManifests(ctx context.Context) error {
 		return err
 	}
 	for _, f := range result.Findings {
-		f.File, f.Line, f.Fix = "", 0, strings.Replace(f.Fix, "(--fix", "(kubeneeds manifest --fix", 1)
+		f.File = ""
+		f.Line = 0
+		f.Fix = strings.Replace(f.Fix, "(--fix", "(kubeneeds manifest --fix", 1)
 		c.add(f)
 	}
 	c.target.Checked += len(files)

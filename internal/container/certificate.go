@@ -83,7 +83,8 @@ func (v *view) checkCredentials(destination string, inside rootfs.Entry) {
 func (v *view) checkReloaded(file string, c *credential) {
 	const ticksPerSecond, startField, slack = 100, 19, time.Second
 	stat := v.host.Text(v.proc("stat"))
-	fields, uptime := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]), strings.Fields(v.host.Text("/proc/uptime"))
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	uptime := strings.Fields(v.host.Text("/proc/uptime"))
 	entry, err := v.root.Stat(file)
 	if err != nil || len(fields) <= startField || len(uptime) == 0 || statOf(entry) == nil {
 		return

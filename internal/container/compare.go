@@ -48,11 +48,13 @@ type comparison struct {
 }
 
 func (c *comparison) differ(a, b rootfs.Entry) bool {
-	if c.files--; a.Mode.Type() != b.Mode.Type() || a.Link != b.Link || a.Mode.IsRegular() && a.Size != b.Size {
+	c.files--
+	if a.Mode.Type() != b.Mode.Type() || a.Link != b.Link || a.Mode.IsRegular() && a.Size != b.Size {
 		return true
 	}
 	if a.Mode.IsRegular() {
-		if c.bytes -= a.Size; c.bytes < 0 {
+		c.bytes -= a.Size
+		if c.bytes < 0 {
 			return false
 		}
 		x, errX := a.Read()

@@ -36,7 +36,8 @@ func (c *Container) String() string {
 func (c *Container) proc(name string) string { return "/proc/" + strconv.Itoa(c.PID) + "/" + name }
 
 func (c *Container) setNames(labels map[string]string, fallback string) {
-	c.Namespace, c.Pod = labels["io.kubernetes.pod.namespace"], labels["io.kubernetes.pod.name"]
+	c.Namespace = labels["io.kubernetes.pod.namespace"]
+	c.Pod = labels["io.kubernetes.pod.name"]
 	c.Name = cmp.Or(labels["io.kubernetes.container.name"], fallback)
 }
 

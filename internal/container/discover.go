@@ -54,7 +54,8 @@ func (s *Scanner) askRuntimes(ctx context.Context, host *rootfs.Root, unseen fun
 		}
 		var runtime cri.RuntimeServiceClient
 		var listed []*Container
-		if asked[socket.Path] = true; err == nil {
+		asked[socket.Path] = true
+		if err == nil {
 			runtime, err = s.dial(socket)
 		}
 		if err == nil {

@@ -50,7 +50,8 @@ func (v *view) hostPathOf(m mountRecord) string {
 	root, best, source := strings.TrimSuffix(m.root, deletedSuffix), -1, ""
 	for _, outer := range v.hostTable() {
 		if outer.device == m.device && mounts.Within(root, outer.root) && len(outer.root) > best {
-			best, source = len(outer.root), path.Join(outer.point, strings.TrimPrefix(root, outer.root))
+			best = len(outer.root)
+			source = path.Join(outer.point, strings.TrimPrefix(root, outer.root))
 		}
 	}
 	return source

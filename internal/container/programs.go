@@ -44,7 +44,8 @@ func (v *view) checkPrograms(node *verify.Checker, cache rootfs.Cache) *verify.C
 			}
 		}
 	}
-	if c.CheckComponents(verify.Choices{}, false); len(c.Running) > 0 {
+	c.CheckComponents(verify.Choices{}, false)
+	if len(c.Running) > 0 {
 		c.SurveyPath()
 	}
 	v.findings = append(v.findings, mounts.CheckNeeded(c, v.Mounts, v.mayWriteLegacyRules())...)

@@ -20,7 +20,8 @@ func (v *view) checkPropagation() {
 		case !mounted:
 		case i >= 0:
 			if proof := v.unsharedMount(m, record); proof != "" {
-				risks[i].Severity, risks[i].Evidence = finding.Error, append(risks[i].Evidence, proof)
+				risks[i].Severity = finding.Error
+				risks[i].Evidence = append(risks[i].Evidence, proof)
 			}
 		case m.Propagation == "Bidirectional" && !record.sends, m.Propagation == "HostToContainer" && !record.receives:
 			// Only a directory has mounts below it.
@@ -42,7 +43,8 @@ func (v *view) unsharedMount(m mounts.Mount, record mountRecord) string {
 	if err != nil || len(v.hostTable()) == 0 {
 		return ""
 	}
-	inside, outside := mountsBelow(v.table, record.point), mountsBelow(v.hostTable(), source.Path)
+	inside := mountsBelow(v.table, record.point)
+	outside := mountsBelow(v.hostTable(), source.Path)
 	for _, name := range outside {
 		if !record.receives && !slices.Contains(inside, name) && mounts.Canonical(m.Source) == "/run/netns" {
 			return "the host has a mount at " + source.Path + name + ", which the container does not see"

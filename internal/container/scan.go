@@ -109,7 +109,8 @@ func (s *Scanner) Scan(ctx context.Context) (*Scan, error) {
 	checkers := make([]*verify.Checker, len(views))
 	var peers []*verify.Checker
 	for i, v := range views {
-		if checkers[i] = v.checkPrograms(s.Node.Checker, programs); len(checkers[i].Running) > 0 && v.sharesNamespace("net") {
+		checkers[i] = v.checkPrograms(s.Node.Checker, programs)
+		if len(checkers[i].Running) > 0 && v.sharesNamespace("net") {
 			peers = append(peers, checkers[i])
 		}
 	}
@@ -133,12 +134,15 @@ func (scan *Scan) add(v *view, c *verify.Checker) {
 	if v.Mounts != nil {
 		scan.Containers++
 	}
-	if target.Checked += v.checked; len(findings) == 0 {
+	target.Checked += v.checked
+	if len(findings) == 0 {
 		scan.Targets[0].Checked += target.Checked
 	} else {
-		scan.Targets, scan.Findings = append(scan.Targets, target), append(scan.Findings, findings...)
+		scan.Targets = append(scan.Targets, target)
+		scan.Findings = append(scan.Findings, findings...)
 	}
-	if scan.Certificates = append(scan.Certificates, v.certificates...); len(v.stale.Paths) > 0 {
+	scan.Certificates = append(scan.Certificates, v.certificates...)
+	if len(v.stale.Paths) > 0 {
 		scan.Stale = append(scan.Stale, v.stale)
 	}
 }

@@ -34,22 +34,26 @@ func (v *view) checkMount(m mounts.Mount) {
 	switch {
 	case err != nil:
 		v.stale.SourceGone = true
-		f.Message, f.Fix = fmt.Sprintf("%s is stale: %s is gone from the host", m.Destination, source), "restore "+source+", then restart the container"
+		f.Message = fmt.Sprintf("%s is stale: %s is gone from the host", m.Destination, source)
+		f.Fix = "restore " + source + ", then restart the container"
 	case held == nil || os.SameFile(held, statOf(outside)):
 		v.checkCredentials(m.Destination, inside)
 		return
 	default:
 		var problem string
 		f.Severity, problem = v.compare(inside, outside)
-		f.Message, f.Evidence = fmt.Sprintf("%s is stale: %s", m.Destination, problem), append(f.Evidence, fmt.Sprintf("the host's %s is %s", source, describeInode(statOf(outside))))
-		if f.Fix = restart; isSubPath {
+		f.Message = fmt.Sprintf("%s is stale: %s", m.Destination, problem)
+		f.Evidence = append(f.Evidence, fmt.Sprintf("the host's %s is %s", source, describeInode(statOf(outside))))
+		f.Fix = restart
+		if isSubPath {
 			f.Fix += "; so that it does not recur, mount the whole volume, without subPath"
 		} else if !inside.Mode.IsDir() {
 			f.Fix += "; so that it does not recur, mount its directory, as with kubeneeds manifest --fix"
 		}
 	}
 	f.Evidence = append(f.Evidence, v.compareCertificates(m.Destination, inside, outside)...)
-	v.findings, v.stale.Paths = append(v.findings, f), append(v.stale.Paths, m.Destination)
+	v.findings = append(v.findings, f)
+	v.stale.Paths = append(v.stale.Paths, m.Destination)
 }
 
 func statOf(entry rootfs.Entry) fs.FileInfo {

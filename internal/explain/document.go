@@ -69,7 +69,8 @@ func (n Need) label() string {
 func addRow(d *render.Document, caption string, header, row []string) {
 	i := slices.IndexFunc(d.Tables, func(t render.Table) bool { return t.Caption == caption })
 	if i < 0 {
-		i, d.Tables = len(d.Tables), append(d.Tables, render.Table{Caption: caption, Header: header})
+		i = len(d.Tables)
+		d.Tables = append(d.Tables, render.Table{Caption: caption, Header: header})
 	}
 	rows := &d.Tables[i].Rows
 	if alike := slices.IndexFunc(*rows, func(other []string) bool { return slices.Equal(other[1:], row[1:]) }); alike >= 0 {

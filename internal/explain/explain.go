@@ -153,7 +153,8 @@ func (e *Explanation) addBinary(known *catalog.Catalog, name string, version kub
 	place, described := catalog.Image, map[string]bool{}
 	components := known.Identify(binary)
 	for _, component := range components {
-		if place = component.Place; len(component.Needs) == 0 && len(components) > 1 {
+		place = component.Place
+		if len(component.Needs) == 0 && len(components) > 1 {
 			continue
 		}
 		instance := known.Instance(component, version, binary)

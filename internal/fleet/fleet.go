@@ -70,7 +70,8 @@ func Check(ctx context.Context, client *kube.Client, options Options) (report *f
 	if err != nil {
 		return nil, err
 	}
-	if nodes = slices.DeleteFunc(nodes, func(n node) bool { return n.Status.NodeInfo.OperatingSystem == "windows" }); len(nodes) == 0 {
+	nodes = slices.DeleteFunc(nodes, func(n node) bool { return n.Status.NodeInfo.OperatingSystem == "windows" })
+	if len(nodes) == 0 {
 		return nil, errors.New("no Linux node is selected")
 	}
 	r := &run{Options: options, client: client, name: "kubeneeds-" + strings.ToLower(rand.Text()[:8])}

@@ -122,7 +122,8 @@ func (a *analysis) scanText(visit func(code []byte, address uint64)) error {
 // scanCalls indexes the direct calls, and returns the functions that may call
 // the k8s.io/utils/exec interface.
 func (a *analysis) scanCalls() ([]function, error) {
-	first, size := a.table.entries[0], a.table.entries[len(a.table.entries)-1]-a.table.entries[0]
+	first := a.table.entries[0]
+	size := a.table.entries[len(a.table.entries)-1] - a.table.entries[0]
 	var candidates []function
 	var interfaceCall func(uint64)
 	if a.hasExecutor {
@@ -138,7 +139,8 @@ func (a *analysis) scanCalls() ([]function, error) {
 	}
 	err := a.scanText(func(code []byte, address uint64) {
 		a.arch.scan(code, address, func(site, target uint64) {
-			if target -= first; target >= afterRuntime && target < size {
+			target -= first
+			if target >= afterRuntime && target < size {
 				a.calls = append(a.calls, callSite{uint32(site - first), uint32(target)})
 			}
 		}, interfaceCall)
@@ -187,7 +189,8 @@ func (a *analysis) eachCall(callees []function, visit func(callee function, call
 
 func (a *analysis) addLauncher(l launcher) {
 	if _, ok := a.known[l]; !ok {
-		a.known[l], a.pending = false, append(a.pending, l)
+		a.known[l] = false
+		a.pending = append(a.pending, l)
 	}
 }
 

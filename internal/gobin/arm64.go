@@ -68,7 +68,8 @@ func (d *arm64Decoder) setAddress(w arm64Word, address uint64) {
 
 func (d *arm64Decoder) decode(w arm64Word) {
 	base := d.known
-	if d.known = 0; w.bits(5, 5) != d.holder {
+	d.known = 0
+	if w.bits(5, 5) != d.holder {
 		base = 0
 	}
 	switch {
@@ -140,7 +141,9 @@ func (d *arm64Decoder) decodeMemory(w arm64Word, known uint64) {
 			return operand{kind: field, n: offset, base: uint8(base)}
 		}
 	}
-	isLoad, isVector, isPair := w.bits(22, 1) == 1, w.bits(26, 1) == 1, w.is(0x38000000, 0x28000000)
+	isLoad := w.bits(22, 1) == 1
+	isVector := w.bits(26, 1) == 1
+	isPair := w.is(0x38000000, 0x28000000)
 	transfer := func(r, memory operand) {
 		if isLoad {
 			d.set(r, memory)
@@ -166,7 +169,8 @@ func (d *arm64Decoder) decodeMemory(w arm64Word, known uint64) {
 	case isVector || !isLoad && (isPair || w.bits(23, 1) == 0):
 		d.add(step{kind: other})
 	default:
-		if d.set(w.value(0), operand{}); isPair {
+		d.set(w.value(0), operand{})
+		if isPair {
 			d.set(w.value(10), operand{})
 		}
 	}

@@ -22,7 +22,8 @@ func (m *image) readBuildInfo() *Binary {
 		}
 		var modules string
 		b.GoVersion, block = cutVarString(block[headerSize-14:])
-		if modules, _ = cutVarString(block); len(modules) > 32 {
+		modules, _ = cutVarString(block)
+		if len(modules) > 32 {
 			b.readModules(modules[16 : len(modules)-16]) // between two sentinels
 		}
 		return b
@@ -45,7 +46,8 @@ func (b *Binary) readModules(text string) {
 	}
 	b.Main, b.Modules = info.Path, map[string]string{}
 	for _, module := range info.Deps {
-		if b.Modules[module.Path] = module.Version; module.Replace != nil && looksLikeVersion(module.Replace.Version) {
+		b.Modules[module.Path] = module.Version
+		if module.Replace != nil && looksLikeVersion(module.Replace.Version) {
 			b.Modules[module.Path] = module.Replace.Version
 		}
 	}

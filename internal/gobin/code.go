@@ -108,7 +108,8 @@ func (b *body) before(i int) []int {
 func (b *body) source(i int, of operand) (operand, int) {
 	for i--; i >= 0 && b.steps[i].kind != call && b.steps[i].kind != jump; i-- {
 		if s := b.steps[i]; s.kind == move && s.to == of {
-			if of = s.from; of.kind != register {
+			of = s.from
+			if of.kind != register {
 				return of, i
 			}
 		}

@@ -86,7 +86,8 @@ func (m *image) readFunctionTable() (*functionTable, error) {
 		if err := m.relocate(); err != nil {
 			return nil, err
 		}
-		if module = m.findModule(); module == nil {
+		module = m.findModule()
+		if module == nil {
 			return nil, errNoFunctionTable
 		}
 	}

@@ -127,7 +127,8 @@ func read(e *program.ELF, r io.ReaderAt, size int64, withCode bool) (*Binary, er
 		err = b.readCode(image, table, e.Target.Machine)
 	}
 	if errors.Is(err, errNoFunctionTable) || errors.Is(err, program.ErrUnmapped) {
-		b.Unread, err = "its function table was not found; it may be packed, or older than Go 1.18", nil
+		b.Unread = "its function table was not found; it may be packed, or older than Go 1.18"
+		err = nil
 	}
 	return b, err
 }
@@ -156,12 +157,14 @@ func hashNames(table []byte) []uint64 {
 	hashes := make([]uint64, 0, len(table)/48)
 	var lastPackage []byte
 	for name := range bytes.SplitSeq(table, []byte{0}) {
-		if name = unvendored(name); len(name) == 0 {
+		name = unvendored(name)
+		if len(name) == 0 {
 			continue
 		}
 		hashes = append(hashes, maphash.Bytes(nameSeed, name))
 		if importPath := name[:packageLength(name)]; !bytes.Equal(importPath, lastPackage) {
-			hashes, lastPackage = append(hashes, maphash.Bytes(nameSeed, importPath)), importPath
+			hashes = append(hashes, maphash.Bytes(nameSeed, importPath))
+			lastPackage = importPath
 		}
 	}
 	slices.Sort(hashes)

@@ -68,7 +68,10 @@ func FuzzDamage(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, arm bool, at uint32, patch []byte) {
-		content := slices.Clone(samples[map[bool]int{true: 1}[arm]])
+		content := slices.Clone(samples[0])
+		if arm {
+			content = slices.Clone(samples[1])
+		}
 		copy(content[int(at)%len(content):], patch)
 		if b, err := read(content); err == nil && b != nil && slices.ContainsFunc(b.Runs, func(r gobin.Run) bool { return r.Program == "" }) {
 			t.Error("a program has no name")

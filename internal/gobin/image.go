@@ -51,7 +51,8 @@ func newImage(e *program.ELF, r io.ReaderAt, size int64) (*image, error) {
 		if err != nil {
 			return nil, err
 		}
-		m.data, budget = append(m.data, region{start, bytes}), budget-uint64(len(bytes))
+		m.data = append(m.data, region{start, bytes})
+		budget -= uint64(len(bytes))
 	}
 	return m, nil
 }

@@ -48,7 +48,8 @@ func (a *analysis) origins(b *body, at int, value pair, depth int) []pair {
 			continue
 		}
 		seen[p] = true
-		if a.budget--; len(seen) > maxPositions || a.budget < 0 {
+		a.budget--
+		if len(seen) > maxPositions || a.budget < 0 {
 			return append(found, pair{})
 		}
 		lost := p.value.either(unknown) || p.value.either(field)
@@ -98,7 +99,8 @@ func undoConditionalMove(pending []position, s step, kept, moved position) []pos
 	case kept.value == moved.value:
 		return append(pending, kept)
 	case made.condition == 0:
-		kept.choice, moved.choice = choice{condition: s.condition}, choice{condition: s.condition, taken: true}
+		kept.choice = choice{condition: s.condition}
+		moved.choice = choice{condition: s.condition, taken: true}
 		return append(pending, kept, moved)
 	case made.stale || made.condition != s.condition:
 		kept.value = pair{}

@@ -58,7 +58,8 @@ func (f Field) Object() []byte {
 	var spec, container map[string]json.RawMessage
 	_ = json.Unmarshal(example, &spec)
 	format := `{"apiVersion":"v1","kind":"Service","metadata":{"name":"kubeneeds-probe"},"spec":%s}`
-	if spec["ports"] = []byte(`[{"port":1}]`); f.Kind == "Pod" {
+	spec["ports"] = []byte(`[{"port":1}]`)
+	if f.Kind == "Pod" {
 		format = `{"apiVersion":"apps/v1","kind":"DaemonSet","metadata":{"name":"kubeneeds-probe"},` +
 			`"spec":{"selector":{"matchLabels":{"p":"p"}},"template":{"metadata":{"labels":{"p":"p"}},"spec":%s}}}`
 		container = map[string]json.RawMessage{"name": []byte(`"c"`), "image": []byte(`"i"`)}

@@ -97,7 +97,8 @@ func (l *List) add(e entry) error {
 
 // compileGlob lets * cross slashes, since subjects are not always paths.
 func compileGlob(glob string) *regexp.Regexp {
-	if glob = strings.TrimSpace(strings.ToValidUTF8(glob, "?")); glob == "" {
+	glob = strings.TrimSpace(strings.ToValidUTF8(glob, "?"))
+	if glob == "" {
 		glob = "*"
 	}
 	pattern := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob))

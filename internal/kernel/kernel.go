@@ -55,7 +55,8 @@ func Read(root *rootfs.Root) *Kernel {
 	k := &Kernel{root: root, Release: Release(root)}
 	// The last is NixOS's.
 	for _, prefix := range []string{"", "/usr", "/run/booted-system/kernel-modules"} {
-		if k.modulesDir = prefix + "/lib/modules/" + k.Release; root.Exists(k.modulesDir) {
+		k.modulesDir = prefix + "/lib/modules/" + k.Release
+		if root.Exists(k.modulesDir) {
 			break
 		}
 	}
@@ -64,7 +65,8 @@ func Read(root *rootfs.Root) *Kernel {
 		"/proc/config.gz", "/boot/config-" + k.Release, k.modulesDir + "/config", k.modulesDir + "/build/.config",
 		"/usr/src/linux-" + k.Release + "/.config", "/usr/src/linux-headers-" + k.Release + "/.config", "/usr/lib/kernel/config-" + k.Release, "/usr/lib/ostree-boot/config-" + k.Release,
 	} {
-		if k.options = readOptions(root, name); k.options != nil {
+		k.options = readOptions(root, name)
+		if k.options != nil {
 			k.configFile = name
 			break
 		}

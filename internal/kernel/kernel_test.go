@@ -11,7 +11,8 @@ import (
 func TestFind(t *testing.T) {
 	const dir = "/lib/modules/6.1.0/"
 	config := func(line string) Tree { return Tree{"/boot/config-6.1.0": Text("CONFIG_NET=y\n" + line)} }
-	listed, block := Tree{dir + "modules.dep": Text("kernel/ip-vs.ko.xz: other.ko\n")}, Text("install ip_vs /bin/true\n")
+	listed := Tree{dir + "modules.dep": Text("kernel/ip-vs.ko.xz: other.ko\n")}
+	block := Text("install ip_vs /bin/true\n")
 	for name, c := range map[string]struct {
 		files Tree
 		want  kernel.State

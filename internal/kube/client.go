@@ -42,7 +42,8 @@ type Client struct {
 // New returns a client. Each call has the config's timeout, or else 30 seconds.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	config.Timeout, config.UserAgent = cmp.Or(config.Timeout, defaultTimeout), cmp.Or(config.UserAgent, "kubeneeds")
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.UserAgent = cmp.Or(config.UserAgent, "kubeneeds")
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -153,7 +154,9 @@ func List[T any](ctx context.Context, c *Client, path string) ([]T, error) {
 	var items []T
 	for n, next := 0, ""; n < maxPages; n++ {
 		p, err := Get[page](ctx, c, path+"&limit=500&continue="+url.QueryEscape(next))
-		if items, next = append(items, p.Items...), p.Metadata.Continue; err != nil || next == "" {
+		items = append(items, p.Items...)
+		next = p.Metadata.Continue
+		if err != nil || next == "" {
 			return items, err
 		}
 	}

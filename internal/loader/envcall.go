@@ -49,7 +49,8 @@ func parseEnvCall(argument string, env Env) (*envCall, error) {
 	}
 	for _, word := range call.words {
 		if !strings.Contains(word, "=") {
-			if call.command = word; strings.Contains(word+call.env.Get("PATH")+call.env.Dir, "${") {
+			call.command = word
+			if strings.Contains(word+call.env.Get("PATH")+call.env.Dir, "${") {
 				return call, errUnsetVariable
 			}
 			return call, nil
@@ -162,7 +163,8 @@ func splitString(text string, env Env) ([]string, error) {
 			i, inWord = i+1, false
 		case c == '\\' && (quote != '\'' || strings.HasPrefix(rest, `\\`) || strings.HasPrefix(rest, `\'`)):
 			const escapes, meanings = `"#$'\_fnrtv`, "\"#$'\\ \f\n\r\t\v"
-			if i++; i == len(text) || strings.IndexByte(escapes, text[i]) < 0 {
+			i++
+			if i == len(text) || strings.IndexByte(escapes, text[i]) < 0 {
 				return nil, fmt.Errorf("-S has no escape %s", rest[:min(2, len(rest))])
 			}
 			add(meanings[strings.IndexByte(escapes, text[i]):][:1])

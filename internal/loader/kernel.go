@@ -132,7 +132,8 @@ func (x execution) unresolved(name string, partial rootfs.Entry, err error, chai
 		fault = Fault{Rule: finding.NotInspected, Effect: Unseen, Chain: chain, Problem: stopped.Path + " exists only at run time"}
 	case errors.Is(err, rootfs.ErrLoop):
 		fault.Problem = pronoun(name, chain) + " is a link that leads in a circle"
-		fault.Evidence, fault.Fix = describeLinks(partial.Via), "point "+stopped.Path+" at the real file"
+		fault.Evidence = describeLinks(partial.Via)
+		fault.Fix = "point " + stopped.Path + " at the real file"
 	case linkErr == nil && link.Mode.Type() == fs.ModeSymlink:
 		fault.Problem = fmt.Sprintf("%s is a link to %s, which is not %s", pronoun(name, chain), stopped.Path, x.Env.Where)
 		fault.Evidence = describeLinks(partial.Via)
@@ -177,7 +178,8 @@ func (x execution) execBinary(step Step, chain []string) {
 			x.result.add(fault)
 			return
 		}
-		if fault.Effect = OnOlderCPUs; !always {
+		fault.Effect = OnOlderCPUs
+		if !always {
 			x.result.add(fault)
 		}
 	}

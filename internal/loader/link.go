@@ -96,7 +96,8 @@ func (p *process) preload(name string) {
 	if fault == nil || fault.Effect != Fatal {
 		return
 	}
-	if fault.Problem = "the preloaded " + fault.Problem; !s.crashes {
+	fault.Problem = "the preloaded " + fault.Problem
+	if !s.crashes {
 		fault.Effect = Tolerated
 	}
 	p.result.add(*fault)

@@ -75,7 +75,8 @@ func (l *Loader) Start(name string, plugins ...string) *Result {
 	}
 	for tried, older := newest, 1; tried.hwcaps != ""; older++ {
 		needed := tried.hwcaps
-		if tried = l.attempt(name, plugins, older); tried.Fatal() {
+		tried = l.attempt(name, plugins, older)
+		if tried.Fatal() {
 			for _, fault := range tried.Faults {
 				fault.Effect = OnOlderCPUs
 				fault.Evidence = append([]string{"it starts only where the CPU reaches " + needed + ", from a copy in glibc-hwcaps"}, fault.Evidence...)

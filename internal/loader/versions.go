@@ -35,7 +35,8 @@ func (g glibc) checkVersions(o *Object, bindAllNow bool) []program.VersionNeed {
 	for _, need := range o.ELF.VersionNeeds {
 		library := g.named(need.Library)
 		if library == nil {
-			if unmet = append(unmet, need); !g.incomplete {
+			unmet = append(unmet, need)
+			if !g.incomplete {
 				g.result.add(Fault{
 					Rule: finding.MissingLibrary, Missing: need.Library, Chain: append(g.chain(o), need.Library),
 					Problem: fmt.Sprintf("%s needs versions of %s, which nothing loads", g.describe(o), need.Library),
@@ -51,7 +52,8 @@ func (g glibc) checkVersions(o *Object, bindAllNow bool) []program.VersionNeed {
 		if len(library.ELF.Versions) == 0 {
 			// The loader only prints a warning, unless it then trips over a symbol.
 			var trips bool
-			if effect, trips = g.unversionedEffect(o, library, need, bindAllNow); !trips {
+			effect, trips = g.unversionedEffect(o, library, need, bindAllNow)
+			if !trips {
 				continue
 			}
 			evidence = library.Entry.Path + " has no symbol versions at all"
@@ -72,7 +74,8 @@ func (g glibc) unversionedEffect(o, library *Object, need program.VersionNeed, b
 	}
 	for _, symbol := range o.ELF.Imports {
 		if symbol.Need != nil && *symbol.Need == need {
-			if trips = true; !symbol.Lazy || o.ELF.BindNow || bindAllNow {
+			trips = true
+			if !symbol.Lazy || o.ELF.BindNow || bindAllNow {
 				return Fatal, true
 			}
 		}

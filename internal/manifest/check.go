@@ -88,7 +88,8 @@ func (c *checker) checkObject(ctx context.Context, o *Object) error {
 
 // add records a finding about an object, at a node unless it has a line already.
 func (c *checker) add(o *Object, at *yaml.Node, f finding.Finding) {
-	if f.Target, f.File, f.Subject = o.File.Name, o.File.Name, o.String(); f.Line == 0 {
+	f.Target, f.File, f.Subject = o.File.Name, o.File.Name, o.String()
+	if f.Line == 0 {
 		f.Line = at.Line
 	}
 	c.Findings = append(c.Findings, f)
@@ -96,6 +97,7 @@ func (c *checker) add(o *Object, at *yaml.Node, f finding.Finding) {
 
 // propose records the changes that mend a finding, and returns its fix.
 func (c *checker) propose(o *Object, what string, edits ...edit) string {
-	c.edits[o.File], c.Mended = append(c.edits[o.File], edits...), append(c.Mended, o.File.Name+": "+o.String()+": "+what)
+	c.edits[o.File] = append(c.edits[o.File], edits...)
+	c.Mended = append(c.Mended, o.File.Name+": "+o.String()+": "+what)
 	return what + " (--fix does this)"
 }

@@ -54,14 +54,16 @@ func (f fixer) mountDirectory(m *mount) (what string, edits []edit, obstacle str
 			return what, nil, "mounting " + dir + " would expose too much of the host"
 		}
 		if kind := child(host, "type"); m.subPath == "" {
-			if edits = append(edits, replace(child(host, "path"), dir)); kind != nil && kind.Value != "" {
+			edits = append(edits, replace(child(host, "path"), dir))
+			if kind != nil && kind.Value != "" {
 				edits = append(edits, replace(kind, directoryType(kind.Value)))
 			}
 		}
 	}
 	for _, member := range f.group(m) {
 		more, obstacle := f.moveMount(member)
-		if edits = append(edits, more...); obstacle != "" {
+		edits = append(edits, more...)
+		if obstacle != "" {
 			return what, nil, obstacle
 		}
 	}
@@ -100,7 +102,8 @@ func (f fixer) moveMount(m *mount) (edits []edit, obstacle string) {
 	}
 	if image := f.images[m.container]; image != nil {
 		names, _ := image.ReadDir(dir)
-		if names = slices.DeleteFunc(names, func(other string) bool { return other == name }); len(names) > 0 {
+		names = slices.DeleteFunc(names, func(other string) bool { return other == name })
+		if len(names) > 0 {
 			return nil, "it would hide " + path.Join(dir, names[0]) + " of the image"
 		}
 	} else if !isLikelyEmpty(dir, m) {

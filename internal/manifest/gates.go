@@ -114,9 +114,11 @@ func (c *checker) addGated(o *Object, u gatedUse, rejected bool, evidence ...str
 	if from := history.OnFrom(u.Gate); !from.IsZero() {
 		state = fmt.Sprintf("%s is on by default from %s", u.Gate, from.Series())
 	}
-	f.Evidence, f.Fix = append([]string{state}, evidence...), "start the API server with --feature-gates="+u.Gate+"=true, or do without the field"
+	f.Evidence = append([]string{state}, evidence...)
+	f.Fix = "start the API server with --feature-gates=" + u.Gate + "=true, or do without the field"
 	if !history.At(u.Gate, version).Exists {
-		f.Message, f.Fix = fmt.Sprintf("Kubernetes %s %s %s, which came with feature gate %s", version.Series(), verb, what, u.Gate), "upgrade the cluster, or do without the field"
+		f.Message = fmt.Sprintf("Kubernetes %s %s %s, which came with feature gate %s", version.Series(), verb, what, u.Gate)
+		f.Fix = "upgrade the cluster, or do without the field"
 		if !rejected {
 			f.Evidence = append(f.Evidence, "with strict field validation, as in kubectl, the server refuses the object instead")
 		}

@@ -42,14 +42,16 @@ var variableReference = regexp.MustCompile(`\$\([A-Za-z_]\w*\)`)
 
 // configure lays a container's settings over its image's.
 func configure(p *pod, container *podContainer, image verify.Image) verify.Image {
-	image.Dir, image.Env = cmp.Or(text(container.node, "workingDir"), image.Dir), slices.Clone(image.Env)
+	image.Dir = cmp.Or(text(container.node, "workingDir"), image.Dir)
+	image.Env = slices.Clone(image.Env)
 	values := map[string]string{}
 	for _, variable := range items(container.node, "env") {
 		value := text(variable, "value")
 		if child(variable, "valueFrom") != nil {
 			value = shell.Opaque
 		}
-		image.Env, values["$("+text(variable, "name")+")"] = append(image.Env, text(variable, "name")+"="+value), value
+		image.Env = append(image.Env, text(variable, "name")+"="+value)
+		values["$("+text(variable, "name")+")"] = value
 	}
 	setting := func(key string) string {
 		return cmp.Or(text(child(container.node, "securityContext"), key), text(child(p.spec, "securityContext"), key))
@@ -145,7 +147,9 @@ func underMounts(f finding.Finding, container *podContainer, opaque []string) fi
 	for _, point := range opaque {
 		inside := func(place string) bool { return path.IsAbs(place) && mounts.Within(place, point) }
 		if f.Rule != finding.MissingMount && f.Severity.AtLeast(finding.Warning) && slices.ContainsFunc(places, inside) {
-			f.Rule, f.Severity, f.Fix = finding.NotInspected, finding.Unknown, "for a hostPath volume, give a node's root directory with --host"
+			f.Rule = finding.NotInspected
+			f.Severity = finding.Unknown
+			f.Fix = "for a hostPath volume, give a node's root directory with --host"
 			f.Evidence = append(f.Evidence, "the volume at "+point+" may supply it")
 		}
 	}

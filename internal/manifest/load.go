@@ -68,7 +68,8 @@ func Load(paths []string, stdin io.Reader) ([]*File, error) {
 			if err != nil {
 				return nil, err
 			}
-			files, objects = append(files, file), objects+len(file.Objects)
+			files = append(files, file)
+			objects += len(file.Objects)
 		}
 	}
 	if objects == 0 {

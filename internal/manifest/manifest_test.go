@@ -160,7 +160,8 @@ func TestImages(t *testing.T) {
 		return pod("command: [sh], lifecycle: {postStart: {exec: {command: [sh, -c, "+strconv.Quote(script)+"]}}}", "")
 	}
 	const shim = "#!/bin/sh\nnsenter --mount=/proc/1/ns/mnt /usr/sbin/iscsiadm \"$@\"\nunrelated"
-	catShim, echoShim := hook("cat >/sbin/iscsiadm <<'END'\n"+shim+"\nEND\n"), hook("echo '"+shim+"' >/sbin/iscsiadm")
+	catShim := hook("cat >/sbin/iscsiadm <<'END'\n" + shim + "\nEND\n")
+	echoShim := hook("echo '" + shim + "' >/sbin/iscsiadm")
 	for _, c := range []struct {
 		text string
 		host Tree

@@ -33,7 +33,8 @@ func (c *checker) checkMounts(p *pod, images map[*podContainer]*rootfs.Root) {
 				continue
 			}
 			if problem.Rule != finding.MountType && p.isReplacedOnChange() && !socketName.MatchString(m.source()) {
-				problem.Severity, problem.Evidence = finding.Note, append(problem.Evidence, "this pod is short-lived, or is replaced when its files change")
+				problem.Severity = finding.Note
+				problem.Evidence = append(problem.Evidence, "this pod is short-lived, or is replaced when its files change")
 			}
 			if problem.Fix == "" {
 				what, edits, obstacle := f.mountDirectory(m)
@@ -92,7 +93,8 @@ func (c *checker) judgeSubPath(p *pod, m *mount) (finding.Finding, bool) {
 	case child(m.volume, "secret") != nil:
 		kind, name = "Secret", text(child(m.volume, "secret"), "secretName")
 	case child(m.volume, "configMap") != nil:
-		if kind, name = "ConfigMap", text(child(m.volume, "configMap"), "name"); !credentialName.MatchString(path.Base(m.subPath)) {
+		kind, name = "ConfigMap", text(child(m.volume, "configMap"), "name")
+		if !credentialName.MatchString(path.Base(m.subPath)) {
 			f.Severity = finding.Note
 		}
 	case child(m.volume, "projected") == nil:

@@ -92,7 +92,8 @@ func (p *pod) readContainers() error {
 				})
 			}
 		}
-		if p.containers = append(p.containers, c); needList(node, "volumeMounts") != nil {
+		p.containers = append(p.containers, c)
+		if needList(node, "volumeMounts") != nil {
 			return needList(node, "volumeMounts")
 		}
 	}

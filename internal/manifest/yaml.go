@@ -43,7 +43,8 @@ func child(mapping *yaml.Node, key string) *yaml.Node {
 	value := yamlfile.Field(mapping, key)
 	if merged := yamlfile.Field(mapping, "<<"); value == nil && merged != nil {
 		for _, base := range append([]*yaml.Node{merged}, merged.Content...) {
-			if value = child(base, key); value != nil {
+			value = child(base, key)
+			if value != nil {
 				break
 			}
 		}

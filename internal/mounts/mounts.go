@@ -54,9 +54,11 @@ func CheckPropagation(all []Mount) []finding.Finding {
 		f := finding.Finding{Rule: finding.MountPropagation, Severity: finding.Warning, Subject: m.Destination, Line: m.Line}
 		switch {
 		case Canonical(m.Source) == "/run/netns" && !isShared(m) && m.Propagation != "HostToContainer":
-			f.Message, f.Fix = m.Destination+" will not show the network namespaces of pods that start later", "set mountPropagation: HostToContainer"
+			f.Message = m.Destination + " will not show the network namespaces of pods that start later"
+			f.Fix = "set mountPropagation: HostToContainer"
 		case mountsVolumes && isVolumeDir(m) && !isShared(m):
-			f.Message, f.Fix = "volumes mounted below "+m.Destination+" stay inside this container", "set mountPropagation: Bidirectional"
+			f.Message = "volumes mounted below " + m.Destination + " stay inside this container"
+			f.Fix = "set mountPropagation: Bidirectional"
 			f.Evidence = []string{"a CSI driver must share both its staging and its publishing directory with the kubelet"}
 		default:
 			continue

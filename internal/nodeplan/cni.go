@@ -34,7 +34,8 @@ func (p *Plan) detectCNI(running map[string]command) error {
 	if len(p.Unreadable) > unreadable {
 		return nil // the runtime may look elsewhere
 	}
-	if p.PluginDirs = dirs.plugins; len(dirs.plugins) == 0 {
+	p.PluginDirs = dirs.plugins
+	if len(dirs.plugins) == 0 {
 		p.PluginDirs = []string{"/opt/cni/bin", "/usr/libexec/cni"}
 	}
 	confDir := cmp.Or(dirs.conf, "/etc/cni/net.d")

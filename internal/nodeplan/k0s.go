@@ -17,7 +17,8 @@ func (p *Plan) detectK0s(c command) error {
 			c = found
 		}
 	}
-	data, file := cmp.Or(c.flag("--data-dir"), "/var/lib/k0s"), cmp.Or(c.resolve(p.root, c.flag("--config", "-c")), "/etc/k0s/k0s.yaml")
+	data := cmp.Or(c.flag("--data-dir"), "/var/lib/k0s")
+	file := cmp.Or(c.resolve(p.root, c.flag("--config", "-c")), "/etc/k0s/k0s.yaml")
 	p.useK0sDefaults(data)
 	if slices.Contains(c.args, "controller") {
 		p.Role.Set(ControlPlane, c.source)
@@ -36,7 +37,9 @@ func (p *Plan) detectK0s(c command) error {
 }
 
 func (p *Plan) useK0sDefaults(data string) {
-	p.KubeletPath, p.Kubeconfig, p.kubeletDir = data+"/bin:"+loader.DefaultPath, data+"/kubelet.conf", data+"/kubelet"
+	p.KubeletPath = data + "/bin:" + loader.DefaultPath
+	p.Kubeconfig = data + "/kubelet.conf"
+	p.kubeletDir = data + "/kubelet"
 	p.Kubelet.FailSwapOn, p.Kubelet.RuntimeEndpoint = new(false), "/run/k0s/containerd.sock"
 	p.containerdConfig = "/etc/k0s/containerd.toml"
 	p.CNI.Set("kube-router", "k0s's default")
@@ -60,7 +63,8 @@ func (p *Plan) applyK0s(document *yaml.Node, source string) error {
 	}
 	network := config.Spec.Network
 	p.CNI.Set(strings.Replace(network.Provider, "kuberouter", "kube-router", 1), source)
-	if p.IPv6 = network.DualStack.Enabled; network.KubeProxy.Disabled {
+	p.IPv6 = network.DualStack.Enabled
+	if network.KubeProxy.Disabled {
 		p.KubeProxy.Set(Nowhere, source)
 	}
 	return p.setMode(network.KubeProxy.Mode, source)

@@ -44,7 +44,8 @@ func (p *Plan) applyKopsSpec(spec *yaml.Node, source string) error {
 	if slices.Contains([]string{"ControlPlane", "Master", "APIServer"}, role) {
 		p.Role.Set(ControlPlane, source)
 	}
-	if p.Scheduler = proxy.Scheduler; proxy.Enabled != nil && !*proxy.Enabled {
+	p.Scheduler = proxy.Scheduler
+	if proxy.Enabled != nil && !*proxy.Enabled {
 		p.KubeProxy.Set(Nowhere, source)
 	}
 	for _, name := range []string{"flannel", "calico", "canal", "cilium", "kuberouter", "amazonvpc", "kubenet", "kindnet"} {

@@ -46,7 +46,8 @@ func (p *Plan) applyKubeadm(document *yaml.Node, source string) error {
 	switch {
 	case strings.EqualFold(kindOf(document), "JoinConfiguration"):
 		p.Joining = true
-		if p.Role.Set(Worker, source); config.ControlPlane != nil {
+		p.Role.Set(Worker, source)
+		if config.ControlPlane != nil {
 			p.Role.Set(ControlPlane, source)
 			config.Endpoint = config.ControlPlane.Endpoint
 		}
@@ -56,12 +57,14 @@ func (p *Plan) applyKubeadm(document *yaml.Node, source string) error {
 	if config.Proxy.Disabled || slices.Contains(config.SkipPhases, "addon/kube-proxy") || slices.Contains(config.SkipPhases, "addon") {
 		p.KubeProxy.Set(Nowhere, source)
 	}
-	if p.EtcdDir = cmp.Or(config.Etcd.Local.DataDir, p.EtcdDir); config.Etcd.External != nil {
+	p.EtcdDir = cmp.Or(config.Etcd.Local.DataDir, p.EtcdDir)
+	if config.Etcd.External != nil {
 		p.EtcdDir = ""
 	}
 	registration := config.NodeRegistration
 	p.NodeName = cmp.Or(registration.Name, p.NodeName)
-	p.IgnoredChecks, p.APIPort = append(p.IgnoredChecks, registration.Ignored...), cmp.Or(config.Endpoint.BindPort, p.APIPort)
+	p.IgnoredChecks = append(p.IgnoredChecks, registration.Ignored...)
+	p.APIPort = cmp.Or(config.Endpoint.BindPort, p.APIPort)
 	p.setNetworks(config.Networking.PodSubnet, config.Networking.ServiceSubnet)
 	if registration.CRISocket != "" {
 		p.extraKubeletFlags = append(p.extraKubeletFlags, "--container-runtime-endpoint="+registration.CRISocket)

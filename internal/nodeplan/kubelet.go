@@ -39,7 +39,8 @@ func (p *Plan) detectKubelet(d distribution, running map[string]command) error {
 		return nil
 	}
 	if !found {
-		if c, found = unit(p.root, "kubelet.service"); !found {
+		c, found = unit(p.root, "kubelet.service")
+		if !found {
 			c = d.kubeletCommand(p.root)
 		}
 	}
@@ -52,7 +53,8 @@ func (p *Plan) detectKubelet(d distribution, running map[string]command) error {
 }
 
 func (p *Plan) useKubeletBinary(root *rootfs.Root, binary string) {
-	if p.KubeletBinary = binary; p.readVersion(root, binary) {
+	p.KubeletBinary = binary
+	if p.readVersion(root, binary) {
 		p.KubeletVersion = p.Version
 	}
 }
@@ -87,11 +89,14 @@ func (p *Plan) applyKubeletConfig(document *yaml.Node) error {
 
 func (p *Plan) applyKubeletFlags(c command) {
 	k := &p.Kubelet
-	k.FailSwapOn, k.FailCgroupV1 = cmp.Or(c.toggle("--fail-swap-on"), k.FailSwapOn), cmp.Or(c.toggle("--fail-cgroupv1"), k.FailCgroupV1)
+	k.FailSwapOn = cmp.Or(c.toggle("--fail-swap-on"), k.FailSwapOn)
+	k.FailCgroupV1 = cmp.Or(c.toggle("--fail-cgroupv1"), k.FailCgroupV1)
 	k.MakeIPTablesUtilChains = cmp.Or(c.toggle("--make-iptables-util-chains"), k.MakeIPTablesUtilChains)
 	k.ProtectKernelDefaults = cmp.Or(c.toggle("--protect-kernel-defaults"), k.ProtectKernelDefaults)
-	k.RuntimeEndpoint, k.StaticPodPath = cmp.Or(c.flag("--container-runtime-endpoint"), k.RuntimeEndpoint), cmp.Or(c.flag("--pod-manifest-path"), k.StaticPodPath)
-	p.NodeName, p.kubeletDir = cmp.Or(c.flag("--hostname-override"), p.NodeName), cmp.Or(c.resolve(p.root, c.flag("--root-dir")), p.kubeletDir)
+	k.RuntimeEndpoint = cmp.Or(c.flag("--container-runtime-endpoint"), k.RuntimeEndpoint)
+	k.StaticPodPath = cmp.Or(c.flag("--pod-manifest-path"), k.StaticPodPath)
+	p.NodeName = cmp.Or(c.flag("--hostname-override"), p.NodeName)
+	p.kubeletDir = cmp.Or(c.resolve(p.root, c.flag("--root-dir")), p.kubeletDir)
 	p.Kubeconfig = cmp.Or(c.resolve(p.root, c.flag("--kubeconfig")), p.Kubeconfig)
 	for pair := range strings.SplitSeq(strings.Join(c.flagValues("--feature-gates"), ","), ",") {
 		name, value, _ := strings.Cut(pair, "=")

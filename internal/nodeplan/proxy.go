@@ -47,14 +47,16 @@ func (p *Plan) detectProxy(running map[string]command) error {
 	}
 	c, found := running["kube-proxy"]
 	if !found {
-		if c, found = unit(p.root, "kube-proxy.service"); !found {
+		c, found = unit(p.root, "kube-proxy.service")
+		if !found {
 			return nil
 		}
 	}
 	if !c.contained {
 		p.KubeProxy.Set(OnHost, c.source)
 		p.ProxyPath = c.env["PATH"]
-		if p.ProxyBinary = c.binary(p.root, p.root, p.ProxyPath); p.Version.Value == "" {
+		p.ProxyBinary = c.binary(p.root, p.root, p.ProxyPath)
+		if p.Version.Value == "" {
 			p.readVersion(p.root, p.ProxyBinary)
 		}
 		return p.applyProxyCommand(c, p.root)
@@ -62,7 +64,8 @@ func (p *Plan) detectProxy(running map[string]command) error {
 	p.KubeProxy.Set(InPod, c.source)
 	own, err := rootfs.OpenDir(rootDirOf(p.root, c.pid))
 	if err != nil {
-		if own = rootfs.Empty(); c.flag("--config") != "" && p.Mode.Source == defaultMode {
+		own = rootfs.Empty()
+		if c.flag("--config") != "" && p.Mode.Source == defaultMode {
 			p.Unreadable = append(p.Unreadable, path.Join("/proc", c.pid, "root", c.flag("--config")))
 		}
 	}

@@ -97,7 +97,9 @@ func (p *Plan) applyRancher(config rancherConfig) error {
 	p.Kubelet.FailSwapOn, p.Kubelet.StaticPodPath = new(false), data+"/agent/pod-manifests"
 	p.Kubelet.RuntimeEndpoint = cmp.Or(config.last("container-runtime-endpoint").text, "/run/k3s/containerd/containerd.sock")
 	p.Kubelet.ProtectKernelDefaults = new(config.isTrue("protect-kernel-defaults") || strings.HasPrefix(config.last("profile").text, "cis"))
-	p.NodeName, p.Kubeconfig, p.containerdConfig = config.last("node-name").text, data+"/agent/kubelet.kubeconfig", data+"/agent/etc/containerd/config.toml"
+	p.NodeName = config.last("node-name").text
+	p.Kubeconfig = data + "/agent/kubelet.kubeconfig"
+	p.containerdConfig = data + "/agent/etc/containerd/config.toml"
 	for _, value := range config["cluster-cidr"] {
 		p.setNetworks(value.text, config["cluster-cidr"][0].text)
 	}
@@ -124,7 +126,8 @@ func (p *Plan) applyRancher(config rancherConfig) error {
 
 func (p *Plan) applyK3s(config rancherConfig, data string) {
 	bin := data + "/data/current/bin"
-	if p.KubeletPath = bin + ":" + loader.DefaultPath + ":" + bin + "/aux"; config.isTrue("prefer-bundled-bin") {
+	p.KubeletPath = bin + ":" + loader.DefaultPath + ":" + bin + "/aux"
+	if config.isTrue("prefer-bundled-bin") {
 		p.KubeletPath = bin + ":" + bin + "/aux:" + loader.DefaultPath
 	}
 	p.noteIfUnreadable(p.root, bin)

@@ -45,7 +45,8 @@ func unit(root *rootfs.Root, name string) (command, bool) {
 				c.env[variable] = setting
 			}
 		case "EnvironmentFile":
-			if environmentFiles = append(environmentFiles, strings.TrimPrefix(value, "-")); value == "" {
+			environmentFiles = append(environmentFiles, strings.TrimPrefix(value, "-"))
+			if value == "" {
 				environmentFiles = nil
 			}
 		case "ExecStart":
@@ -106,7 +107,8 @@ func splitWords(text string) []string {
 		switch char := text[i]; {
 		case char == '\\' && i+1 < len(text):
 			if value, _, rest, err := strconv.UnquoteChar(text[i:], 0); err == nil {
-				word, i = append(word, string(value)...), len(text)-len(rest)-1
+				word = append(word, string(value)...)
+				i = len(text) - len(rest) - 1
 			} else {
 				word, i = append(word, text[i+1]), i+1
 			}

@@ -70,7 +70,9 @@ func (i *Image) Extend(ctx context.Context, archive []byte, createdBy string, cr
 	if i.manifest != nil {
 		manifest.Annotations = i.manifest.Annotations
 		if i.manifest.MediaType == types.DockerManifestSchema2 {
-			manifest.MediaType, configType, layerType = types.DockerManifestSchema2, types.DockerConfigJSON, types.DockerLayer
+			manifest.MediaType = types.DockerManifestSchema2
+			configType = types.DockerConfigJSON
+			layerType = types.DockerLayer
 		}
 	}
 	built := &Built{config: newBlob(configType, i.rawConfig)}
@@ -89,7 +91,8 @@ func (i *Image) Extend(ctx context.Context, archive []byte, createdBy string, cr
 		if err := cmp.Or(err, packer.Close(), configErr); err != nil {
 			return nil, err
 		}
-		built.config, built.layers = newBlob(configType, config), append(built.layers, newBlob(layerType, packed.Bytes()))
+		built.config = newBlob(configType, config)
+		built.layers = append(built.layers, newBlob(layerType, packed.Bytes()))
 	}
 	manifest.Config = built.config.Descriptor
 	for _, layer := range built.layers {

@@ -34,7 +34,8 @@ func saveFromDaemon(ctx context.Context, ref Reference) (io.ReadCloser, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", address)
 		}
 	case "tcp", "http":
-		if endpoint.Host = address; os.Getenv("DOCKER_TLS_VERIFY") != "" {
+		endpoint.Host = address
+		if os.Getenv("DOCKER_TLS_VERIFY") != "" {
 			dir := cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dockerConfigDir())
 			if transport.TLSClientConfig, err = tlsConfig([]string{filepath.Join(dir, "ca.pem")}, filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")); err != nil {
 				return nil, err

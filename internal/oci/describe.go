@@ -22,8 +22,10 @@ func (i *Image) Load(ctx context.Context) (verify.Image, error) {
 		run := i.Config.Config
 		image.User, image.Env, image.Dir = run.User, run.Env, run.WorkingDir
 		// ENTRYPOINT [""] is how a Dockerfile clears an inherited entrypoint.
-		if image.Command = run.Cmd; !slices.Equal(run.Entrypoint, []string{""}) {
-			image.Command, image.EntrypointLength = slices.Concat(run.Entrypoint, run.Cmd), len(run.Entrypoint)
+		image.Command = run.Cmd
+		if !slices.Equal(run.Entrypoint, []string{""}) {
+			image.Command = slices.Concat(run.Entrypoint, run.Cmd)
+			image.EntrypointLength = len(run.Entrypoint)
 		}
 	}
 	return image, err

@@ -31,7 +31,8 @@ func newDigester(r io.Reader, algorithm string) *digester {
 func (d *digester) Read(p []byte) (int, error) {
 	n, err := d.r.Read(p)
 	d.hash.Write(p[:n])
-	if d.size += int64(n); d.observe != nil {
+	d.size += int64(n)
+	if d.observe != nil {
 		d.observe(n)
 	}
 	return n, err

@@ -100,7 +100,8 @@ func (f *imageFinder) visit(entry v1.Descriptor, label string) error {
 	if f.visited[key] || !isManifest || entry.Annotations["vnd.docker.reference.type"] != "" {
 		return nil
 	}
-	if f.visited[key] = true; len(f.visited) > maxManifests {
+	f.visited[key] = true
+	if len(f.visited) > maxManifests {
 		return fmt.Errorf("it lists more than the limit of %d manifests", maxManifests)
 	}
 	if entry.Platform != nil && entry.Platform.OS != "" && !f.wants(*entry.Platform) {
@@ -163,7 +164,8 @@ func (f *imageFinder) add(image *Image, declared *v1.Platform) error {
 	if declared != nil && declared.Architecture != "" {
 		image.Platform = v1.Platform{OS: declared.OS, Architecture: declared.Architecture, Variant: declared.Variant}
 	}
-	if image.Platform = normalize(image.Platform); !f.wants(image.Platform) {
+	image.Platform = normalize(image.Platform)
+	if !f.wants(image.Platform) {
 		return nil
 	}
 	if len(image.layers) == 0 {
@@ -175,7 +177,8 @@ func (f *imageFinder) add(image *Image, declared *v1.Platform) error {
 	held := 0
 	local, isLocal := f.store.(interface{ has(name string) bool })
 	for i := range image.layers {
-		if image.layers[i].diffID = config.RootFS.DiffIDs[i]; !isLocal || local.has(image.layers[i].blob) {
+		image.layers[i].diffID = config.RootFS.DiffIDs[i]
+		if !isLocal || local.has(image.layers[i].blob) {
 			held++
 		}
 	}

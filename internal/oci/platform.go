@@ -34,7 +34,8 @@ var architectureAliases = map[string]string{
 }
 
 func normalize(p v1.Platform) v1.Platform {
-	p.OS, p.Architecture = cmp.Or(strings.ToLower(p.OS), "linux"), strings.ToLower(p.Architecture)
+	p.OS = cmp.Or(strings.ToLower(p.OS), "linux")
+	p.Architecture = strings.ToLower(p.Architecture)
 	p.Architecture = cmp.Or(architectureAliases[p.Architecture], p.Architecture)
 	if p.Architecture == "arm64" && p.Variant == "v8" || p.Architecture == "amd64" && p.Variant == "v1" {
 		p.Variant = ""

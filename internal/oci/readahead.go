@@ -55,7 +55,8 @@ func (r *readAhead) Read(p []byte) (int, error) {
 			chunks.Put(r.current.buffer)
 		}
 		var open bool
-		if r.current, open = <-r.filled; !open {
+		r.current, open = <-r.filled
+		if !open {
 			return 0, r.err
 		}
 	}

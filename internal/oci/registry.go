@@ -128,7 +128,8 @@ func (d *download) read(ctx context.Context, p []byte) (int, error) {
 	}
 	_ = d.body.Close()
 	d.body = nil
-	if d.breaks++; d.breaks >= maxBreaks || ctx.Err() != nil {
+	d.breaks++
+	if d.breaks >= maxBreaks || ctx.Err() != nil {
 		// The cause is given as text: the blob is not at fault, so it must not be explained as damage.
 		return n, fmt.Errorf("the download broke off after %d bytes: %s", d.offset, err.Error())
 	}

@@ -104,7 +104,8 @@ func TestRegistryFaults(t *testing.T) {
 			})
 			faultsLeft.Store(1000)
 			ErrorContains(t, pull(t, &oci.Client{}, server, "app"), c.cause)
-			if faultsLeft.Store(0); c.passing {
+			faultsLeft.Store(0)
+			if c.passing {
 				faultsLeft.Store(1)
 			}
 			Equal(t, pull(t, &oci.Client{}, server, "app"), nil)

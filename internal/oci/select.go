@@ -26,7 +26,8 @@ func selectImages(names [][]string, selector string, visit func(i int, label str
 		names[i] = slices.DeleteFunc(names[i], func(n string) bool { return n == "" })
 		all = append(all, names[i]...)
 		if selector == "" || selector == "@"+strconv.Itoa(i) || slices.ContainsFunc(names[i], func(n string) bool { return sameName(n, selector) }) {
-			if picked = append(picked, i); len(names[i]) > 0 {
+			picked = append(picked, i)
+			if len(names[i]) > 0 {
 				labels[i] = names[i][0]
 			}
 			distinct[labels[i]] = true

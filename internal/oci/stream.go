@@ -30,7 +30,8 @@ func newLayerStream(ctx context.Context, blob io.ReadCloser, want *layerRef, obs
 	var declared layerRef
 	var source io.Reader = blob
 	if want != nil {
-		if declared = *want; declared.descriptor.Digest != (v1.Hash{}) {
+		declared = *want
+		if declared.descriptor.Digest != (v1.Hash{}) {
 			source = io.LimitReader(blob, declared.descriptor.Size+1)
 		}
 	}

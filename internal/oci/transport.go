@@ -60,7 +60,8 @@ func tlsConfig(authorityFiles []string, certificateFile, keyFile string) (*tls.C
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	for _, file := range authorityFiles {
 		if config.RootCAs == nil {
-			if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
+			config.RootCAs, _ = x509.SystemCertPool()
+			if config.RootCAs == nil {
 				config.RootCAs = x509.NewCertPool()
 			}
 		}

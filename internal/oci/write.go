@@ -42,7 +42,8 @@ func (c *Client) Write(ctx context.Context, to Reference, images []*Built) (v1.H
 				p.blobs = append(p.blobs, b)
 			}
 		}
-		p.manifests, index.Manifests = append(p.manifests, image.manifest), append(index.Manifests, image.manifest.Descriptor)
+		p.manifests = append(p.manifests, image.manifest)
+		index.Manifests = append(index.Manifests, image.manifest.Descriptor)
 		if image.manifest.MediaType == types.DockerManifestSchema2 {
 			index.MediaType = types.DockerManifestList
 		}

@@ -72,7 +72,8 @@ func Read(root *rootfs.Root) []Package {
 func paragraphs(text string) []string {
 	var records []string
 	for record := range strings.SplitSeq(text, "\n\n") {
-		if record = strings.Trim(record, "\n"); record != "" {
+		record = strings.Trim(record, "\n")
+		if record != "" {
 			records = append(records, record+"\n")
 		}
 	}

@@ -113,7 +113,8 @@ func berkeleyBlobs(file blob) []blob {
 			var header blob
 			for next := item.number(order, 4, 4); next != 0 && len(header) < headerStart && pagesLeft > 0; pagesLeft-- {
 				part := file.slice(next*pageSize, pageSize)
-				header, next = append(header, part.slice(pageHeader, part.number(order, 22, 2))...), part.number(order, 16, 4)
+				header = append(header, part.slice(pageHeader, part.number(order, 22, 2))...)
+				next = part.number(order, 16, 4)
 			}
 			headers = append(headers, header)
 		}
@@ -135,7 +136,8 @@ func sqliteBlobs(file blob) []blob {
 	}
 	pagesLeft := len(file) / pageSize
 	load := func(number int) blob {
-		if pagesLeft--; pagesLeft < 0 || number < 1 {
+		pagesLeft--
+		if pagesLeft < 0 || number < 1 {
 			return nil
 		}
 		return file.slice((number-1)*pageSize, pageSize-file.number(order, 20, 1))
@@ -175,7 +177,8 @@ func sqliteRow(cell blob, usable int, load func(page int) blob) blob {
 	row := slices.Clone(cell.slice(0, local))
 	for next := cell.number(binary.BigEndian, local, 4); next != 0 && len(row) < headerStart; {
 		page := load(next)
-		row, next = append(row, page.from(4)...), page.number(binary.BigEndian, 0, 4)
+		row = append(row, page.from(4)...)
+		next = page.number(binary.BigEndian, 0, 4)
 	}
 	return row
 }
@@ -183,7 +186,8 @@ func sqliteRow(cell blob, usable int, load func(page int) blob) blob {
 func sqliteVarint(b blob) (int, blob) {
 	value := 0
 	for i, part := range b.slice(0, 7) {
-		if value = value<<7 | int(part&0x7f); part < 0x80 {
+		value = value<<7 | int(part&0x7f)
+		if part < 0x80 {
 			return value, b.from(i + 1)
 		}
 	}

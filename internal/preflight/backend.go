@@ -52,7 +52,8 @@ func (n *Node) checkImageBackend(image *verify.Checker) {
 		Fix:     "link the image's iptables to xtables-" + n.backend + "-multi, or put a wrapper in that picks the node's backend",
 	}
 	if n.backendInUse {
-		f.Severity, f.Evidence = finding.Error, []string{"all of the node's rules are in the " + n.backend + " backend"}
+		f.Severity = finding.Error
+		f.Evidence = []string{"all of the node's rules are in the " + n.backend + " backend"}
 	}
 	image.Add(f)
 }
@@ -80,7 +81,8 @@ func (n *Node) checkLockFile() {
 		Fix:      "rmdir " + mounts.LockFile + ", give each volume for it the type FileOrCreate, and restart the pods that mount it",
 	}
 	if n.backend == "legacy" {
-		f.Severity, f.Evidence = finding.Error, []string{"the node's iptables uses the legacy backend"}
+		f.Severity = finding.Error
+		f.Evidence = []string{"the node's iptables uses the legacy backend"}
 	}
 	n.Add(f)
 }

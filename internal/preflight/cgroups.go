@@ -16,10 +16,13 @@ func (n *Node) checkCgroups() {
 	n.Count("cgroups")
 	const mount = "/sys/fs/cgroup"
 	f := finding.Finding{Rule: finding.Cgroups, Subject: mount}
-	needed, have := []string{"cpu", "cpuset", "memory", "pids"}, strings.Fields(n.root.Text(mount+"/cgroup.controllers"))
+	needed := []string{"cpu", "cpuset", "memory", "pids"}
+	have := strings.Fields(n.root.Text(mount + "/cgroup.controllers"))
 	if !n.root.Exists(mount + "/cgroup.controllers") {
 		names, _ := n.root.ReadDir(mount)
-		if needed, have = append(needed, "cpuacct"), strings.Split(strings.Join(names, ","), ","); len(names) == 0 {
+		needed = append(needed, "cpuacct")
+		have = strings.Split(strings.Join(names, ","), ",")
+		if len(names) == 0 {
 			n.unseenLive("cgroups")
 			return
 		}
@@ -27,20 +30,26 @@ func (n *Node) checkCgroups() {
 		old.Fix = "boot with systemd.unified_cgroup_hierarchy=1"
 		switch config := n.Plan.Kubelet; {
 		case isOn(config.FailCgroupV1, n.from(35)):
-			old.Message, old.Fix = "the node has cgroup v1, on which this kubelet refuses to start", old.Fix+", or set failCgroupV1: false"
-			if old.Evidence = []string{"failCgroupV1 is true by default from 1.35"}; n.Plan.Version.Value == "" && config.FailCgroupV1 == nil {
-				old.Severity, old.Message = finding.Warning, "the node has cgroup v1, on which the kubelet refuses to start from 1.35"
+			old.Message = "the node has cgroup v1, on which this kubelet refuses to start"
+			old.Fix = old.Fix + ", or set failCgroupV1: false"
+			old.Evidence = []string{"failCgroupV1 is true by default from 1.35"}
+			if n.Plan.Version.Value == "" && config.FailCgroupV1 == nil {
+				old.Severity = finding.Warning
+				old.Message = "the node has cgroup v1, on which the kubelet refuses to start from 1.35"
 			}
 		case config.MemorySwap.SwapBehavior == "LimitedSwap" && n.from(30):
 			old.Message = "swapBehavior is LimitedSwap, which needs cgroup v2"
 		default:
-			old.Severity, old.Message = finding.Note, "the node has cgroup v1, which the kubelet refuses by default from 1.35"
+			old.Severity = finding.Note
+			old.Message = "the node has cgroup v1, which the kubelet refuses by default from 1.35"
 		}
 		n.fail("SystemVerification", old)
 	}
 	for _, controller := range needed {
 		if !slices.Contains(have, controller) {
-			f.Missing, f.Message, f.Fix = controller, "the cgroup controller "+controller+" is not enabled", "boot with cgroup_enable="+controller
+			f.Missing = controller
+			f.Message = "the cgroup controller " + controller + " is not enabled"
+			f.Fix = "boot with cgroup_enable=" + controller
 			n.fail("SystemVerification", f)
 		}
 	}

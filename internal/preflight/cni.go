@@ -31,7 +31,8 @@ func (n *Node) checkCNI() {
 
 // checkPlugins judges the CNI plugins as the container runtime starts them.
 func (n *Node) checkPlugins() {
-	l, plugins := n.withPath(cmp.Or(n.Plan.RuntimePath, n.Plan.KubeletPath)), n.withPath(strings.Join(n.Plan.PluginDirs, ":"))
+	l := n.withPath(cmp.Or(n.Plan.RuntimePath, n.Plan.KubeletPath))
+	plugins := n.withPath(strings.Join(n.Plan.PluginDirs, ":"))
 	for _, plugin := range n.Plan.Plugins {
 		why := []string{plugin.Source + " names the CNI plugin " + plugin.Type}
 		found, ok := plugins.LookPath(plugin.Type)
@@ -51,7 +52,8 @@ func (n *Node) checkPlugins() {
 			binary = entry.GoIdentity()
 		}
 		if component != nil {
-			instance, enabled := n.Catalog.Instance(component, kubever.Version{}, binary), n.enabled(component, plugin.Features...)
+			instance := n.Catalog.Instance(component, kubever.Version{}, binary)
+			enabled := n.enabled(component, plugin.Features...)
 			n.CheckNeeds(l, instance, "", enabled)
 			n.checkKernelNeeds(instance, "", enabled)
 		}

@@ -40,7 +40,8 @@ func (n *Node) checkCompression(image *verify.Checker) {
 			Evidence: []string{"for example " + file + ", which is not loaded"}, Fix: image.Mend("modprobe"),
 		}
 		if state, _ := n.findModule("ip_vs"); n.Plan.Mode.Value == "ipvs" && state == kernel.Loadable {
-			f.Severity, f.Evidence = finding.Error, []string{"ipvs mode needs ip_vs, which is not loaded"}
+			f.Severity = finding.Error
+			f.Evidence = []string{"ipvs mode needs ip_vs, which is not loaded"}
 		}
 		image.Add(f)
 		return

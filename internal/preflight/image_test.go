@@ -41,7 +41,8 @@ func TestImageAgainstNode(t *testing.T) {
 	modules := func(list string) Tree { return Tree{"/lib/modules/6.1.0-18-amd64/modules.dep": Text(list)} }
 	release := func(name string) Tree { return Tree{"/proc/sys/kernel/osrelease": Text(name)} }
 	modprobe := func(data string) Tree { return Tree{"/sbin/modprobe": ELF{Data: data}.File()} }
-	zstdModules, busyBox := modules("kernel/rbd.ko.zst:\n"), Tree{"/bin/busybox": ELF{}.File(), "/sbin/modprobe": Link("/bin/busybox")}
+	zstdModules := modules("kernel/rbd.ko.zst:\n")
+	busyBox := Tree{"/bin/busybox": ELF{}.File(), "/sbin/modprobe": Link("/bin/busybox")}
 	iptables := func(version string) Tree { return Iptables().With(DpkgRecord("iptables", version)) }
 	felix := LegacyIptables().With(Programs("ipset", "conntrack"), Tree{"/entry": Exec("#!/bin/sh\n# as-felix\n")})
 	for name, c := range map[string]struct {
@@ -88,7 +89,8 @@ func TestImagesAgainstEachOther(t *testing.T) {
 
 func TestProxyModeIsOnlyKubeProxys(t *testing.T) {
 	tools := Iptables().With(Programs("ipset", "conntrack"))
-	proxy, felix := Tree{"/entry": Exec("#!/bin/sh\n# as-proxy\n")}, Tree{"/entry": Exec("#!/bin/sh\n# as-felix\n")}
+	proxy := Tree{"/entry": Exec("#!/bin/sh\n# as-proxy\n")}
+	felix := Tree{"/entry": Exec("#!/bin/sh\n# as-felix\n")}
 	Equal(t, Brief(checkImages(t, nil, "nftables", tools.With(proxy)), finding.Unknown), []string{"error missing-program nft"})
 	Equal(t, Brief(checkImages(t, nil, "nftables", tools.With(felix)), finding.Unknown), nil)
 }

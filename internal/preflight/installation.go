@@ -17,7 +17,9 @@ func (n *Node) checkPorts() {
 		users[10250] = "the kubelet"
 	}
 	if p := n.Plan; p.Role.Value == nodeplan.ControlPlane {
-		users[p.APIPort], users[10257], users[10259] = "the API server", "the controller manager", "the scheduler"
+		users[p.APIPort] = "the API server"
+		users[10257] = "the controller manager"
+		users[10259] = "the scheduler"
 		if p.EtcdDir != "" {
 			users[2379], users[2380] = "etcd", "etcd"
 		}
@@ -29,7 +31,8 @@ func (n *Node) checkPorts() {
 	if sockets == "" || n.isOutsideNamespace("net") {
 		sockets = table("/proc/1/net")
 	}
-	if n.Count("ports"); sockets == "" {
+	n.Count("ports")
+	if sockets == "" {
 		n.unseenLive("which ports are in use")
 	}
 	const listening = "0A"

@@ -46,7 +46,9 @@ func (n *Node) checkModule(names catalog.Choice, f finding.Finding) {
 	}
 	switch state {
 	case kernel.Absent:
-		f.Rule, f.Message, f.Evidence = finding.MissingKernelFeature, "the kernel lacks "+names.String(), append(f.Evidence, proof)
+		f.Rule = finding.MissingKernelFeature
+		f.Message = "the kernel lacks " + names.String()
+		f.Evidence = append(f.Evidence, proof)
 		f.Fix = "install the kernel's package of extra modules, boot a kernel that has it, or choose a mode that does not need it"
 		n.fail("SystemVerification", f)
 	case kernel.Unknown:
@@ -65,7 +67,8 @@ func (n *Node) checkKernelVersion(instance catalog.Instance, f finding.Finding) 
 		n.unseenLive("the kernel's version")
 	} else if n.Kernel.Compare(floor) < 0 {
 		f.Rule, f.Subject, f.Missing = finding.KernelVersion, "kernel", "Linux "+floor.String()
-		f.Message, f.Fix = fmt.Sprintf("kernel %s is older than %s, which %s needs", n.kernel.Release, floor, instance.Name), "boot a newer kernel"
+		f.Message = fmt.Sprintf("kernel %s is older than %s, which %s needs", n.kernel.Release, floor, instance.Name)
+		f.Fix = "boot a newer kernel"
 		n.fail("SystemVerification", f)
 	}
 }

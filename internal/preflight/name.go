@@ -71,12 +71,14 @@ func (n *Node) checkNameResolves() {
 	f := finding.Finding{Rule: finding.NodeName, Subject: name, Fix: "add " + name + " to /etc/hosts, with the node's address"}
 	switch {
 	case len(servers) == 0 || asksNoServer:
-		f.Severity, f.Message = finding.Warning, name+" does not resolve: it is not in /etc/hosts, and no name server is asked"
+		f.Severity = finding.Warning
+		f.Message = name + " does not resolve: it is not in /etc/hosts, and no name server is asked"
 		f.Evidence = []string{"kubeadm warns of this; without --node-ip, the kubelet then takes the address of the default route"}
 	case servers[0] == resolvedStub && isName(n.hostName()): // systemd-resolved knows its own host
 		return
 	default:
-		f.Severity, f.Message = finding.Unknown, name+" is not in /etc/hosts, and kubeneeds asks no name server whether it resolves"
+		f.Severity = finding.Unknown
+		f.Message = name + " is not in /etc/hosts, and kubeneeds asks no name server whether it resolves"
 		f.Fix = "try getent hosts " + name + ", or " + f.Fix
 	}
 	n.fail("Hostname", f)

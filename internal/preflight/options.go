@@ -32,7 +32,8 @@ func (o *Options) normalize() error {
 		{"role", &o.Role, []string{nodeplan.ControlPlane, nodeplan.Worker}},
 		{"place for kube-proxy", &o.KubeProxy, []string{nodeplan.InPod, nodeplan.OnHost, nodeplan.Nowhere}},
 	} {
-		if *choice.value = strings.ToLower(*choice.value); *choice.value != "" && !slices.Contains(choice.valid, *choice.value) {
+		*choice.value = strings.ToLower(*choice.value)
+		if *choice.value != "" && !slices.Contains(choice.valid, *choice.value) {
 			return fmt.Errorf("unknown %s %q (valid: %s)", choice.what, *choice.value, strings.Join(choice.valid, ", "))
 		}
 	}
@@ -51,7 +52,8 @@ func (o Options) plan(root *rootfs.Root, modes []string, choices verify.Choices,
 	var detected string
 	planFor := func(distribution nodeplan.Setting) (*nodeplan.Plan, error) {
 		plan, err := nodeplan.Detect(root, distribution, modes)
-		if detected = plan.Distribution.Value; err != nil && judge(err) != nil {
+		detected = plan.Distribution.Value
+		if err != nil && judge(err) != nil {
 			return nil, err
 		}
 		return plan, o.apply(plan, choices, configs)

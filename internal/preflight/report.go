@@ -75,13 +75,15 @@ func (n *Node) Report(others ...*verify.Checker) *finding.Report {
 			return strings.EqualFold(name, check) || strings.EqualFold(name, "all") || strings.EqualFold(name, string(f.Rule))
 		}
 		if f.Severity == finding.Error && slices.ContainsFunc(ignored, named) {
-			findings[i].Severity, findings[i].Evidence = finding.Warning, append(slices.Clip(f.Evidence), "it is only a warning because "+check+" is ignored")
+			findings[i].Severity = finding.Warning
+			findings[i].Evidence = append(slices.Clip(f.Evidence), "it is only a warning because "+check+" is ignored")
 		}
 	}
 	targets := []finding.Target{target}
 	for _, c := range others {
 		target, more := c.Result()
-		targets, findings = append(targets, target), append(findings, more...)
+		targets = append(targets, target)
+		findings = append(findings, more...)
 	}
 	return finding.NewReport(targets, findings)
 }

@@ -45,14 +45,16 @@ func (n *Node) checkRuntime() {
 	}
 	switch err := n.probeRuntime(socket); {
 	case errors.Is(err, errNoCRI):
-		f.Message, f.Fix = "containerd's CRI plugin is turned off, so the kubelet cannot use it", "take it out of disabled_plugins in "+p.CRIDisabledIn+", and restart containerd"
+		f.Message = "containerd's CRI plugin is turned off, so the kubelet cannot use it"
+		f.Fix = "take it out of disabled_plugins in " + p.CRIDisabledIn + ", and restart containerd"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		f.Message = "nothing answers on the container runtime's socket, " + socket
 	case !errors.Is(err, fs.ErrNotExist), !n.root.Live():
 		n.unseenLive("the container runtime")
 		return
 	case isGuess:
-		f.Message, f.Fix = "no container runtime is running", "install and start containerd or CRI-O"
+		f.Message = "no container runtime is running"
+		f.Fix = "install and start containerd or CRI-O"
 	default:
 		f.Message = "the container runtime's socket, " + socket + ", is not there"
 	}

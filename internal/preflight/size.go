@@ -25,11 +25,13 @@ func (n *Node) checkSize() {
 		n.unseenLive("the machine's size")
 	}
 	if cpus > 0 && cpus < leastCPUs {
-		f.Subject, f.Message = "CPUs", fmt.Sprintf("a control plane needs %d CPUs, and the machine has %d", leastCPUs, cpus)
+		f.Subject = "CPUs"
+		f.Message = fmt.Sprintf("a control plane needs %d CPUs, and the machine has %d", leastCPUs, cpus)
 		n.fail("NumCPU", f)
 	}
 	if kilobytes > 0 && kilobytes/1024 < leastMegabytes {
-		f.Subject, f.Message = "memory", fmt.Sprintf("a control plane needs %d MB of memory, and the machine has %d", leastMegabytes, kilobytes/1024)
+		f.Subject = "memory"
+		f.Message = fmt.Sprintf("a control plane needs %d MB of memory, and the machine has %d", leastMegabytes, kilobytes/1024)
 		n.fail("Mem", f)
 	}
 }

@@ -21,7 +21,8 @@ func (n *Node) checkSkew() {
 	if server.IsZero() {
 		return
 	}
-	if n.Count("skew"); n.options.ServerVersion != "" {
+	n.Count("skew")
+	if n.options.ServerVersion != "" {
 		n.Fact("API server", n.options.ServerVersion, "")
 	}
 	version, _ := kubever.Parse(kubelet.Value)

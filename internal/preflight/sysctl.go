@@ -26,7 +26,8 @@ func (n *Node) checkSysctl(want string, f finding.Finding) {
 	file := "/proc/sys/" + strings.ReplaceAll(key, ".", "/")
 	content, err := n.root.ReadFile(file)
 	setting := shellword.Quote(key + "=" + want)
-	f.Rule, f.Fix = finding.Sysctl, fmt.Sprintf("echo %s >> /etc/sysctl.d/90-kubernetes.conf && sysctl -w %[1]s", setting)
+	f.Rule = finding.Sysctl
+	f.Fix = fmt.Sprintf("echo %s >> /etc/sysctl.d/90-kubernetes.conf && sysctl -w %[1]s", setting)
 	switch have := strings.TrimSpace(string(content)); {
 	case strings.HasPrefix(key, "net.") && n.isOutsideNamespace("net"):
 		n.unseen(key, key+" cannot be seen from outside the node's network namespace", "run kubeneeds with hostNetwork: true")
@@ -42,7 +43,8 @@ func (n *Node) checkSysctl(want string, f finding.Finding) {
 		n.unseen(key, key+" is hidden from this user namespace", "check it on the host")
 		return
 	default:
-		f.Message, f.Fix = key+" does not exist, as br_netfilter is not loaded", "echo br_netfilter > /etc/modules-load.d/kubernetes.conf && modprobe br_netfilter"
+		f.Message = key + " does not exist, as br_netfilter is not loaded"
+		f.Fix = "echo br_netfilter > /etc/modules-load.d/kubernetes.conf && modprobe br_netfilter"
 	}
 	n.fail("FileContent-"+strings.ReplaceAll(file, "/", "-"), f)
 }

@@ -43,7 +43,8 @@ func (d *dynamic) name(offset uint64) []byte {
 // so together they are not much larger than their table.
 func (d *dynamic) keep(offset uint64) string {
 	name := d.name(offset)
-	if d.kept += len(name); d.overlaps() {
+	d.kept += len(name)
+	if d.overlaps() {
 		return ""
 	}
 	return string(name)
@@ -66,7 +67,8 @@ func (e *ELF) readDynamic(m *Memory, address uint64) error {
 	var needed []uint64
 	for ; uint64(len(table)) >= entrySize && m.Word(table) != uint64(elf.DT_NULL); table = table[entrySize:] {
 		tag, value := elf.DynTag(m.Word(table)), m.Word(table[m.wordSize:])
-		if d.tags[tag] = value; tag == elf.DT_NEEDED {
+		d.tags[tag] = value
+		if tag == elf.DT_NEEDED {
 			needed = append(needed, value)
 		}
 	}
@@ -104,7 +106,9 @@ func (e *ELF) readTags(d *dynamic) {
 		}
 		return d.keep(d.tags[tag])
 	}
-	e.Soname, e.RunPath, e.HasRunPath = text(elf.DT_SONAME), text(elf.DT_RUNPATH), d.has(elf.DT_RUNPATH)
+	e.Soname = text(elf.DT_SONAME)
+	e.RunPath = text(elf.DT_RUNPATH)
+	e.HasRunPath = d.has(elf.DT_RUNPATH)
 	if !e.HasRunPath {
 		e.RPath = text(elf.DT_RPATH)
 	}

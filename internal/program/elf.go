@@ -84,7 +84,8 @@ func (e *ELF) read(r io.ReaderAt, size int64, head []byte) error {
 	}
 	e.Target = Target{Class: elf.Class(head[elf.EI_CLASS]), Data: elf.Data(head[elf.EI_DATA])}
 	m := e.Memory(r, size)
-	e.Type, e.Target.Machine = elf.Type(m.Order.Uint16(head[16:])), elf.Machine(m.Order.Uint16(head[18:]))
+	e.Type = elf.Type(m.Order.Uint16(head[16:]))
+	e.Target.Machine = elf.Machine(m.Order.Uint16(head[18:]))
 	afterOffsets := head[24+3*m.wordSize:]
 	e.Flags = m.Order.Uint32(afterOffsets)
 	e.Oddity = oddity(head, m)

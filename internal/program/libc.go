@@ -104,7 +104,8 @@ func (l *Libc) readGlibcLoader(content []byte) {
 			run = nil
 		}
 		if isDir {
-			if run = append(run, strings.TrimSuffix(name, "/")); len(run) > len(l.DefaultDirs) {
+			run = append(run, strings.TrimSuffix(name, "/"))
+			if len(run) > len(l.DefaultDirs) {
 				l.DefaultDirs = run
 			}
 		}

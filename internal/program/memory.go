@@ -57,7 +57,8 @@ func (m *Memory) locate(address uint64) (offset, available uint64) {
 	for i := len(m.Segments) - 1; i >= 0; i-- {
 		s := &m.Segments[i]
 		if into := address - s.Address; s.Type == elf.PT_LOAD && address >= s.Address && into < s.FileSize {
-			if offset = s.Offset + into; offset >= s.Offset && offset < m.size {
+			offset = s.Offset + into
+			if offset >= s.Offset && offset < m.size {
 				return offset, min(s.FileSize-into, m.size-offset)
 			}
 		}

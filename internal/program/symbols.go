@@ -196,7 +196,8 @@ func (d *dynamic) gnuHashedSymbols(address uint64) (uint64, error) {
 		return 0, err
 	}
 	for link := range slices.Chunk(chain, 4) {
-		if last++; d.Order.Uint32(link)&1 != 0 {
+		last++
+		if d.Order.Uint32(link)&1 != 0 {
 			break
 		}
 	}

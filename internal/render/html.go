@@ -102,7 +102,8 @@ func grid(s *section) (rules []finding.Rule, rows []gridRow) {
 		}
 		key := fmt.Sprint(cells)
 		if _, seen := position[key]; !seen {
-			position[key], rows = len(rows), append(rows, gridRow{Cells: cells})
+			position[key] = len(rows)
+			rows = append(rows, gridRow{Cells: cells})
 		}
 		rows[position[key]].Names = append(rows[position[key]].Names, member.Name)
 	}

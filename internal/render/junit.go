@@ -50,11 +50,13 @@ func JUnit(w io.Writer, report *finding.Report, options Options) error {
 	}
 	all := junitSuites{junitCounts: junitCounts{Name: "kubeneeds"}}
 	for _, target := range report.Targets {
-		suite, names := junitSuite{junitCounts: junitCounts{Name: Printable(target.Name)}}, map[string]int{}
+		suite := junitSuite{junitCounts: junitCounts{Name: Printable(target.Name)}}
+		names := map[string]int{}
 		for _, f := range byTarget[target.Name] {
 			c := junitCase{Class: suite.Name, Name: Printable(strings.TrimSpace(fmt.Sprintf("%s: %s %s", f.Rule, f.Subject, f.Missing))), File: Printable(f.File)}
 			// GitLab drops a case whose name it has seen.
-			if names[c.Name]++; names[c.Name] > 1 {
+			names[c.Name]++
+			if names[c.Name] > 1 {
 				c.Name += fmt.Sprintf(" (%d)", names[c.Name])
 			}
 			message := &junitMessage{Printable(f.Message), strings.Join(append([]string{string(f.Severity) + ": " + Printable(f.Message)}, details(f)...), "\n")}
@@ -72,7 +74,10 @@ func JUnit(w io.Writer, report *finding.Report, options Options) error {
 			suite.Cases = []junitCase{{Class: suite.Name, Name: "no problems", Output: Count(target.Checked, "check")}}
 		}
 		suite.Tests = len(suite.Cases)
-		all.Suites, all.Tests, all.Failures, all.Skipped = append(all.Suites, suite), all.Tests+suite.Tests, all.Failures+suite.Failures, all.Skipped+suite.Skipped
+		all.Suites = append(all.Suites, suite)
+		all.Tests = all.Tests + suite.Tests
+		all.Failures = all.Failures + suite.Failures
+		all.Skipped = all.Skipped + suite.Skipped
 	}
 	text, err := xml.MarshalIndent(all, "", "  ")
 	if err == nil {

@@ -70,7 +70,9 @@ type sarifLocation struct {
 func SARIF(w io.Writer, report *finding.Report, options Options) error {
 	const githubLimit = 25_000
 	run, rules := sarifRun{Results: []sarifResult{}}, finding.Rules()
-	run.Tool.Driver.Name, run.Tool.Driver.Version, run.Automation.ID = "kubeneeds", options.Version, "kubeneeds-"+options.Command+"/"
+	run.Tool.Driver.Name = "kubeneeds"
+	run.Tool.Driver.Version = options.Version
+	run.Automation.ID = "kubeneeds-" + options.Command + "/"
 	for _, rule := range rules {
 		short, _, _ := strings.Cut(rule.Description(), ". ")
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{rule, sarifText{short}, sarifText{rule.Description()}, sarifText{rule.Description()}})
@@ -87,7 +89,8 @@ func SARIF(w io.Writer, report *finding.Report, options Options) error {
 			Fingerprints: map[string]string{"primaryLocationLineHash": fmt.Sprint(identity, ":", occurrences[identity])},
 		}
 		at := &result.Locations[0].Physical
-		at.Artifact.URI, at.Region.StartLine = relativeURI(cmp.Or(f.File, options.Anchor, "Dockerfile")), max(1, f.Line)
+		at.Artifact.URI = relativeURI(cmp.Or(f.File, options.Anchor, "Dockerfile"))
+		at.Region.StartLine = max(1, f.Line)
 		run.Results = append(run.Results, result)
 	}
 	return JSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})

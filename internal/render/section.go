@@ -28,7 +28,8 @@ func sections(report *finding.Report, withNotes bool) []*section {
 			byTitle[title] = &section{Title: title, Facts: target.Facts, IsGroup: target.Group != ""}
 			all = append(all, byTitle[title])
 		}
-		byTarget[target.Name], byTitle[title].Members = byTitle[title], append(byTitle[title].Members, target)
+		byTarget[target.Name] = byTitle[title]
+		byTitle[title].Members = append(byTitle[title].Members, target)
 	}
 	findings := map[*section][]finding.Finding{}
 	for _, f := range report.Findings {
@@ -37,8 +38,10 @@ func sections(report *finding.Report, withNotes bool) []*section {
 		}
 	}
 	for _, s := range all {
-		if s.Causes = groupByCause(findings[s]); s.IsGroup {
-			s.Title, s.Facts = fmt.Sprintf("%s (%d)", s.Title, len(s.Members)), compareFacts(s.Members)
+		s.Causes = groupByCause(findings[s])
+		if s.IsGroup {
+			s.Title = fmt.Sprintf("%s (%d)", s.Title, len(s.Members))
+			s.Facts = compareFacts(s.Members)
 			slices.SortStableFunc(s.Causes, func(a, b cause) int { return gravity(b.lead().Severity) - gravity(a.lead().Severity) })
 		}
 	}
@@ -57,7 +60,8 @@ func compareFacts(targets []finding.Target) []finding.Fact {
 	for _, target := range targets {
 		for _, fact := range target.Facts {
 			if holders[fact.Name] == nil {
-				names, holders[fact.Name] = append(names, fact.Name), map[string][]string{}
+				names = append(names, fact.Name)
+				holders[fact.Name] = map[string][]string{}
 			}
 			holders[fact.Name][fact.Value] = append(holders[fact.Name][fact.Value], target.Name)
 		}
@@ -117,7 +121,8 @@ func details(f finding.Finding) []string {
 	if len(f.Chain) > 1 {
 		lines = append(lines, "chain: "+strings.Join(f.Chain, " -> "))
 	}
-	if lines = append(lines, f.Evidence...); f.Fix != "" {
+	lines = append(lines, f.Evidence...)
+	if f.Fix != "" {
 		lines = append(lines, "fix: "+f.Fix)
 	}
 	for i, line := range lines {

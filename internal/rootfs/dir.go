@@ -121,7 +121,8 @@ func (n *dirNode) names() ([]string, error) {
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(0)
-	if slices.Sort(names); err == nil {
+	slices.Sort(names)
+	if err == nil {
 		n.listing = slices.Clone(names)
 	}
 	return names, withoutHostPath(err)

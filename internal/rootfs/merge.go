@@ -109,7 +109,8 @@ func (n *treeNode) applyFiles(layer *Layer) error {
 				return fmt.Errorf("%s is a hard link to %s, which is not a file in the image", entry.path, entry.linkTarget)
 			}
 			// Runtimes apply the link's header to the inode.
-			if f = target.inode; f.layer == layer && f.Mode.IsRegular() {
+			f = target.inode
+			if f.layer == layer && f.Mode.IsRegular() {
 				f.Mode, f.UID, f.GID = entry.file.Mode&^fs.ModeType, entry.file.UID, entry.file.GID
 			}
 		}
@@ -143,7 +144,8 @@ func (n *treeNode) makeDirs(dir string, layer *Layer) (*treeNode, error) {
 			if next == nil {
 				next = at.set(name, NewDir(0o755))
 			}
-			if at = next; !at.inode.Mode.IsDir() {
+			at = next
+			if !at.inode.Mode.IsDir() {
 				break
 			}
 		}

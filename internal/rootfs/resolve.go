@@ -72,7 +72,8 @@ func resolve(top node, name string, user User, followLast bool) (Entry, error) {
 			trail = append(trail, entry)
 			continue
 		}
-		if via = append(via, entry); len(via) > maxLinks {
+		via = append(via, entry)
+		if len(via) > maxLinks {
 			return fail(at, ErrLoop)
 		}
 		if entry.Link == "" {

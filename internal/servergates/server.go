@@ -45,7 +45,8 @@ func ask(ctx context.Context, client *kube.Client, probed []string) (*Server, er
 	if code := kube.Code(err); err != nil && (code == 0 || code == http.StatusUnauthorized) {
 		return nil, err
 	}
-	if s.readMetrics(body); s.listsAll {
+	s.readMetrics(body)
+	if s.listsAll {
 		if version.EmulationMinor == "" {
 			s.inferEmulation()
 		}
@@ -73,7 +74,8 @@ func (s *Server) readMetrics(body []byte) {
 				gate.Stage = strings.ToLower(label.GetValue())
 			}
 		}
-		if s.listsAll = true; gate.Name != "AllAlpha" && gate.Name != "AllBeta" && gate.Stage != "pre-alpha" {
+		s.listsAll = true
+		if gate.Name != "AllAlpha" && gate.Name != "AllBeta" && gate.Stage != "pre-alpha" {
 			s.learnt[gate.Name] = gate
 		}
 	}

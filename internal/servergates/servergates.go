@@ -78,7 +78,9 @@ func Discover(ctx context.Context, client *kube.Client, probed []string) (*State
 // askPeer returns nil if the server at address gives no whole answer.
 func askPeer(ctx context.Context, client *kube.Client, address string, probed []string) *Server {
 	config := rest.CopyConfig(client.Config)
-	config.Host, config.Timeout, config.ServerName = "https://"+address, 3*time.Second, "kubernetes.default.svc"
+	config.Host = "https://" + address
+	config.Timeout = 3 * time.Second
+	config.ServerName = "kubernetes.default.svc"
 	peer, err := kube.New(config)
 	if err != nil {
 		return nil

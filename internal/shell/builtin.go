@@ -16,7 +16,8 @@ func (w *walker) builtin(words []string, certainty Certainty) {
 	name, args := words[0], words[1:]
 	switch {
 	case name == "shift":
-		if w.Args = w.Args[min(1, len(w.Args)):]; certainty != Always || len(args) > 0 {
+		w.Args = w.Args[min(1, len(w.Args)):]
+		if certainty != Always || len(args) > 0 {
 			w.Args = nil
 		}
 	case name == "cd" || name == "chdir" || name == "pushd" || name == "popd":
@@ -34,7 +35,8 @@ func (w *walker) builtin(words []string, certainty Certainty) {
 			w.functions[alias] = &syntax.Stmt{}
 		}
 	case name == "set" && (slices.Contains(args, "--") || !strings.ContainsAny(args[0][:min(1, len(args[0]))], "-+")):
-		if w.Args = args[slices.Index(args, "--")+1:]; certainty != Always {
+		w.Args = args[slices.Index(args, "--")+1:]
+		if certainty != Always {
 			w.Args = nil
 		}
 	case name == "read" || name == "getopts":
@@ -49,7 +51,8 @@ func (w *walker) builtin(words []string, certainty Certainty) {
 		}
 	case name == "trap":
 		// The first word is code only if a signal follows; "-" restores the default.
-		if args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--" }); len(args) > 1 && !strings.HasPrefix(args[0], "-") {
+		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--" })
+		if len(args) > 1 && !strings.HasPrefix(args[0], "-") {
 			w.include("trap", strings.ReplaceAll(args[0], Opaque, "${unknown}"), true, max(certainty, Sometimes))
 		}
 	case name == "eval":

@@ -42,7 +42,8 @@ func (w *walker) call(c *syntax.CallExpr, certainty Certainty) {
 		return
 	}
 	for len(words) > 1 && (words[0] == "exec" || words[0] == "command") && lookedUp(words) == nil {
-		if words = words[1:]; words[0] == "-a" && len(words) > 2 {
+		words = words[1:]
+		if words[0] == "-a" && len(words) > 2 {
 			words = words[2:]
 		} else if strings.HasPrefix(words[0], "-") {
 			words = words[1:]

@@ -46,7 +46,9 @@ func (w *walker) noteOutput(text string, at syntax.Pos) {
 	written := Script{Text: strings.ReplaceAll(text, Opaque, "${unknown}"), Getenv: w.Getenv, isWritten: true}
 	commands, _ := written.Commands() // it is the writer that must be sound
 	for _, command := range commands {
-		command.Written, command.Line, command.Certainty = true, int(at.Line()), max(command.Certainty, Sometimes)
+		command.Written = true
+		command.Line = int(at.Line())
+		command.Certainty = max(command.Certainty, Sometimes)
 		w.commands = append(w.commands, command)
 	}
 	w.steps -= len(commands)

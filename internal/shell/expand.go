@@ -43,11 +43,13 @@ var unescapeQuoted = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, `$`, "\\`",
 // the running system knows.
 func unquote(literal string) string {
 	var text strings.Builder
-	lastBracket, lastComma := strings.LastIndexByte(literal, ']'), strings.LastIndexByte(literal, ',')
+	lastBracket := strings.LastIndexByte(literal, ']')
+	lastComma := strings.LastIndexByte(literal, ',')
 	for i := 0; i < len(literal); i++ {
 		switch c := literal[i]; {
 		case c == '\\' && i+1 < len(literal):
-			if i++; literal[i] != '\n' {
+			i++
+			if literal[i] != '\n' {
 				text.WriteByte(literal[i])
 			}
 		case c == '*', c == '?', c == '[' && i < lastBracket, c == '{' && i < lastComma, c == '~' && (i == 0 || literal[i-1] == ':'):
@@ -91,7 +93,8 @@ func (w *walker) parts(parts []syntax.WordPart, certainty Certainty, readLiteral
 // wrapper finds its own name and directory.
 func (w *walker) output(list []*syntax.Stmt, certainty Certainty) string {
 	before := len(w.commands)
-	if w.subshell(list, certainty); len(list) != 1 || len(w.commands) == before {
+	w.subshell(list, certainty)
+	if len(list) != 1 || len(w.commands) == before {
 		return Opaque
 	}
 	words := w.commands[len(w.commands)-1].Words

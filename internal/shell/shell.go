@@ -79,7 +79,8 @@ func (s Script) Commands() ([]Command, error) {
 		functions: map[string]*syntax.Stmt{}, active: map[string]bool{},
 		probed: map[string]bool{}, mentioned: map[string]bool{}, prepared: map[string]Preparation{},
 	}
-	if w.statements(statements, Always); w.steps < 0 {
+	w.statements(statements, Always)
+	if w.steps < 0 {
 		return w.commands, errors.New("it takes too many steps to follow")
 	}
 	return w.commands, nil

@@ -33,14 +33,16 @@ type walker struct {
 
 func (w *walker) statements(list []*syntax.Stmt, certainty Certainty) {
 	for _, statement := range list {
-		if w.statement(statement, certainty); ends(statement) {
+		w.statement(statement, certainty)
+		if ends(statement) {
 			return
 		}
 	}
 }
 
 func (w *walker) statement(s *syntax.Stmt, certainty Certainty) {
-	if w.steps--; s == nil || w.steps < 0 {
+	w.steps--
+	if s == nil || w.steps < 0 {
 		return
 	}
 	branch := max(certainty, Sometimes)

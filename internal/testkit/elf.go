@@ -149,13 +149,15 @@ func (e ELF) writeSymbols(w *elfWriter, tag func(elf.DynTag, int)) {
 	tag(elf.DT_SYMTAB, w.here())
 	for i, symbol := range symbols {
 		name, version, versioned := strings.Cut(symbol, "@")
-		if indexes[i] = 1; versioned {
+		indexes[i] = 1
+		if versioned {
 			if !slices.Contains(versions, version) {
 				versions = append(versions, version)
 			}
 			indexes[i] = 2 + slices.Index(versions, version)
 		}
-		defined, info := min(1, max(0, i-len(e.Imports)-len(e.Calls))), int(elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC))
+		defined := min(1, max(0, i-len(e.Imports)-len(e.Calls)))
+		info := int(elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC))
 		if slices.Contains(e.Weak, symbol) {
 			info = int(elf.ST_INFO(elf.STB_WEAK, elf.STT_FUNC))
 		}

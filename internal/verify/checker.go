@@ -105,7 +105,8 @@ func (c *Checker) Add(f finding.Finding) {
 	}
 	first, seen := c.known[key]
 	if !seen {
-		c.known[key], c.findings = &f, append(c.findings, &f)
+		c.known[key] = &f
+		c.findings = append(c.findings, &f)
 		return
 	}
 	if !first.Severity.AtLeast(f.Severity) {
@@ -135,7 +136,8 @@ func (c *Checker) report(subject string, result *loader.Result, why []string, if
 			Evidence: slices.Concat(why, fault.Evidence), Fix: fault.Fix,
 		}
 		if fault.Rule == finding.MissingLibrary && catalog.Matches(c.Catalog.InjectedLibraries, fault.Missing) {
-			f.Severity, f.Fix = finding.Note, "run it on a node whose container runtime adds the driver's libraries"
+			f.Severity = finding.Note
+			f.Fix = "run it on a node whose container runtime adds the driver's libraries"
 		}
 		if len(fault.Chain) > 0 {
 			f.Chain = append([]string{name}, fault.Chain...)

@@ -40,7 +40,8 @@ func (c *Checker) followShell(l *loader.Loader, sh *loader.Result, d Demand) {
 			// A login shell reads profiles, which can add to PATH.
 			l = l.In(l.Env.With("PATH=" + strings.Join(l.Env.Path(), ":") + ":" + shell.Opaque))
 		}
-		if isInline = isInline || isShort && strings.Contains(args[0], "c"); isShort && strings.Contains(args[0], "o") && len(args) > 1 {
+		isInline = isInline || isShort && strings.Contains(args[0], "c")
+		if isShort && strings.Contains(args[0], "o") && len(args) > 1 {
 			args = args[1:]
 		}
 		args = args[1:]

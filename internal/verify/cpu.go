@@ -61,7 +61,8 @@ func (c *Checker) CheckCPU(name string, f *rootfs.File, have int, why []string) 
 		Fix:     "use a build for the baseline (GOAMD64=v1), or give the machine a newer CPU model",
 	}
 	if have == 0 {
-		problem.Severity, problem.Message = finding.Unknown, fmt.Sprintf("%s needs an %s CPU, and this node's cannot be seen", path.Base(name), level)
+		problem.Severity = finding.Unknown
+		problem.Message = fmt.Sprintf("%s needs an %s CPU, and this node's cannot be seen", path.Base(name), level)
 		problem.Fix = "check the running node, whose /proc/cpuinfo can be read"
 	}
 	c.Add(problem)

@@ -54,7 +54,8 @@ func (d Demand) ifBroken(loader.Fault) finding.Severity {
 
 // startEnv returns env as the loader should see it for this program.
 func (d Demand) startEnv(env loader.Env) loader.Env {
-	if env.Shell = d.shell; isOpaque(env.Get("LD_PRELOAD")) {
+	env.Shell = d.shell
+	if isOpaque(env.Get("LD_PRELOAD")) {
 		return env.With("LD_PRELOAD=")
 	}
 	return env

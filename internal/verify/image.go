@@ -41,7 +41,8 @@ func (image Image) Loader() (*loader.Loader, *finding.Finding) {
 		l.Env.Where = "on this system"
 	}
 	var known bool
-	if l.Env.Target, known = program.TargetOf(image.Architecture); !known {
+	l.Env.Target, known = program.TargetOf(image.Architecture)
+	if !known {
 		l.Env.Target = GuessTarget(l)
 	}
 	return l, noUser
@@ -106,7 +107,8 @@ func holdsFiles(root *rootfs.Root) bool {
 func abridge(command string) string {
 	words := strings.Fields(command)
 	end := slices.IndexFunc(words, func(word string) bool { return strings.ContainsAny(word, "=:@") || strings.HasPrefix(word, "-") })
-	if end = min(cmp.Or(max(end, 0), len(words)), 2); end < len(words) {
+	end = min(cmp.Or(max(end, 0), len(words)), 2)
+	if end < len(words) {
 		return fmt.Sprintf("%s ...", strings.Join(words[:end], " "))
 	}
 	return strings.Join(words, " ")

@@ -12,7 +12,8 @@ type Results struct {
 func (r *Results) Add(c *Checker) {
 	if c != nil {
 		target, findings := c.Result()
-		r.targets, r.findings = append(r.targets, target), append(r.findings, findings...)
+		r.targets = append(r.targets, target)
+		r.findings = append(r.findings, findings...)
 	}
 }
 

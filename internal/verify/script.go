@@ -54,7 +54,8 @@ func (c *Checker) followScript(l *loader.Loader, name string, script shell.Scrip
 		})
 	}
 	const byHand = "name the programs that it needs with --require"
-	if c.scriptsRead++; c.scriptsRead > maxScripts {
+	c.scriptsRead++
+	if c.scriptsRead > maxScripts {
 		if c.scriptsRead == maxScripts+1 {
 			unchecked(fmt.Sprintf("more than the limit of %d scripts are started", maxScripts), byHand)
 		}
@@ -85,7 +86,9 @@ func (c *Checker) followScript(l *loader.Loader, name string, script shell.Scrip
 			continue
 		}
 		next := Command(command.Words, append([]string{fmt.Sprintf("%s runs %s (line %d)", name, program, command.Line)}, d.Why...)...)
-		next.depth, next.Severity, next.Optional = d.depth, d.weight(), command.Certainty == shell.Guarded
+		next.depth = d.depth
+		next.Severity = d.weight()
+		next.Optional = command.Certainty == shell.Guarded
 		next.shell = sh.Steps[len(sh.Steps)-1].Name
 		if command.Certainty == shell.Sometimes || mayBeMounted(in, program) {
 			next.Severity = lesser(next.Severity, finding.Warning)

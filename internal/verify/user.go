@@ -35,7 +35,8 @@ func LookUpUser(root *rootfs.Root, spec string) (rootfs.User, *finding.Finding) 
 	}
 	groups := records(root, "/etc/group")
 	if groupName != "" {
-		if user.GID, numeric = parseID(groupName); !numeric {
+		user.GID, numeric = parseID(groupName)
+		if !numeric {
 			group := findRecord(groups, groupName, false)
 			if group == nil {
 				return missing(groupName, "/etc/group")

@@ -34,7 +34,8 @@ func (c *Checker) toolVersion(l *loader.Loader, tool *catalog.Tool, result *load
 		for _, match := range regexp.MustCompile(tool.VersionPattern).FindAllSubmatch(content, 4) {
 			found = append(found, string(match[1]))
 		}
-		if found = slices.Compact(found); len(found) == 1 {
+		found = slices.Compact(found)
+		if len(found) == 1 {
 			v, _ := kubever.Parse(found[0])
 			return v, o.Entry.Path
 		}

@@ -66,7 +66,8 @@ func (w *Watcher) scan(ctx context.Context) error {
 	report, certificates, err := w.Scan(ctx)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if w.latest.err = err; err != nil {
+	w.latest.err = err
+	if err != nil {
 		return err
 	}
 	if old, now := w.latest.report, report.Summary; old == nil || old.Summary.Error != now.Error || old.Summary.Warning != now.Warning {

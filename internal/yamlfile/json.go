@@ -54,7 +54,8 @@ func (r *jsonReader) node(depth int) (*yaml.Node, error) {
 	case string:
 		node.Tag, node.Value, node.Style = "!!str", value, yaml.DoubleQuotedStyle
 	case json.Delim:
-		if node.Kind, node.Tag, node.Style = yaml.MappingNode, "!!map", yaml.FlowStyle; value == '[' {
+		node.Kind, node.Tag, node.Style = yaml.MappingNode, "!!map", yaml.FlowStyle
+		if value == '[' {
 			node.Kind, node.Tag = yaml.SequenceNode, "!!seq"
 		}
 		for r.More() {

@@ -153,7 +153,8 @@ func (seen keyChecker) checkMapping(node *yaml.Node, t reflect.Type) error {
 	var types []reflect.Type
 	for _, field := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
-			names, types = append(names, name), append(types, field.Type)
+			names = append(names, name)
+			types = append(types, field.Type)
 		}
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
