@@ -117,7 +117,9 @@ func (s *Server) Apply(gate featuregate.MutableFeatureGate, names ...string) err
 	known, settings := gate.GetAll(), map[string]bool{}
 	for _, name := range names {
 		found := s.state.Gate(name)
-		if spec, ok := known[featuregate.Feature(found.Name)]; ok && !spec.LockToDefault && spec.PreRelease != featuregate.PreAlpha && found.Enabled != nil {
+		spec, ok := known[featuregate.Feature(found.Name)]
+		settable := ok && !spec.LockToDefault && spec.PreRelease != featuregate.PreAlpha
+		if settable && found.Enabled != nil {
 			settings[found.Name] = *found.Enabled
 		}
 	}

@@ -97,7 +97,8 @@ func daemonSet(service *corev1.Service, image, hostIP string) *apps.DaemonSetApp
 		toIPs := variable("DEST_IPS", strings.Join(service.Spec.ClusterIPs, ","))
 		if service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
 			toPort = port.NodePort
-			toIPs = core.EnvVar().WithName("DEST_IPS").WithValueFrom(core.EnvVarSource().WithFieldRef(core.ObjectFieldSelector().WithFieldPath(hostIP)))
+			source := core.EnvVarSource().WithFieldRef(core.ObjectFieldSelector().WithFieldPath(hostIP))
+			toIPs = core.EnvVar().WithName("DEST_IPS").WithValueFrom(source)
 		}
 		pod.WithContainers(core.Container().WithName(strings.ToLower(fmt.Sprintf("lb-%s-%d", port.Protocol, port.Port))).WithImage(image).
 			WithPorts(core.ContainerPort().WithContainerPort(port.Port).WithHostPort(port.Port).WithProtocol(port.Protocol)).

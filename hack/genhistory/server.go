@@ -51,7 +51,8 @@ func (s server) try(flag string) (string, error) {
 	defer os.RemoveAll(certs)
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, "unshare", "--net", filepath.Join(s.dir, "bin", "kube-apiserver"), "--cert-dir="+certs, flag).CombinedOutput()
+	server := filepath.Join(s.dir, "bin", "kube-apiserver")
+	out, err := exec.CommandContext(ctx, "unshare", "--net", server, "--cert-dir="+certs, flag).CombinedOutput()
 	if err != nil && (len(out) == 0 || ctx.Err() != nil || bytes.HasPrefix(out, []byte("unshare:"))) {
 		return "", fmt.Errorf("kube-apiserver %s: %w: %s", flag, err, out)
 	}

@@ -184,7 +184,8 @@ func (j *job) write(ctx context.Context, result *Result, archive []byte, built [
 	}
 	unowned, err := unpack(ctx, archive, j.to.Location)
 	if unowned && !j.Relocatable {
-		result.Platforms[0].Remarks = append(result.Platforms[0].Remarks, "Owners and file capabilities were not kept; that takes root, or a .tar destination.")
+		const remark = "Owners and file capabilities were not kept; that takes root, or a .tar destination."
+		result.Platforms[0].Remarks = append(result.Platforms[0].Remarks, remark)
 	}
 	return err
 }

@@ -46,7 +46,8 @@ func checkResult(target verify.Image, result *rootfs.Root, s *source) error {
 		faulty[f.Subject] = true
 	}
 	for _, f := range now {
-		if path.IsAbs(f.Subject) && target.Root.Exists(f.Subject) && !faulty[f.Subject] && len(f.Chain) > 0 && f.Rule != finding.DuplicateSoname {
+		worked := path.IsAbs(f.Subject) && target.Root.Exists(f.Subject) && !faulty[f.Subject]
+		if worked && len(f.Chain) > 0 && f.Rule != finding.DuplicateSoname {
 			return fmt.Errorf("the result would break what works in the target: %s", f.Message)
 		}
 	}

@@ -53,7 +53,8 @@ func (u *unit) loader() *loader.Object {
 
 // libraries leaves out the program, the loader and the plugins.
 func (u *unit) libraries() []*loader.Object {
-	return slices.DeleteFunc(slices.Clone(u.objects[min(2, len(u.objects)):]), func(o *loader.Object) bool { return slices.Contains(u.plugins, o.Name) })
+	isPlugin := func(o *loader.Object) bool { return slices.Contains(u.plugins, o.Name) }
+	return slices.DeleteFunc(slices.Clone(u.objects[min(2, len(u.objects)):]), isPlugin)
 }
 
 // source is where programs are taken from.
@@ -180,7 +181,8 @@ func (s *source) addScriptNeeds(u *unit, result *loader.Result) (err error) {
 		if c.Words[0] == "" || strings.Contains(c.Words[0], shell.Opaque) || c.Certainty == shell.Guarded {
 			continue
 		}
-		if _, err := s.add(want{names: c.Words[:1], why: "run by " + name, helper: true, optional: c.Certainty != shell.Always || u.optional}); err != nil {
+		optional := c.Certainty != shell.Always || u.optional
+		if _, err := s.add(want{names: c.Words[:1], why: "run by " + name, helper: true, optional: optional}); err != nil {
 			return err
 		}
 	}
@@ -197,7 +199,12 @@ func (s *source) addToolNeeds(u *unit, result *loader.Result) error {
 			for _, dir := range s.Env.Path() {
 				for _, sibling := range s.Root.Glob(path.Join(dir, "*"+backend[0][strings.LastIndex(backend[0], "-")+1:]+"*")) {
 					if s.known.Tool(sibling) == u.tool {
-						wants = append(wants, want{names: catalog.Choice{path.Base(sibling)}, why: "backend of " + name, helper: true, optional: true})
+						wants = append(wants, want{
+							names:    catalog.Choice{path.Base(sibling)},
+							why:      "backend of " + name,
+							helper:   true,
+							optional: true,
+						})
 					}
 				}
 			}
@@ -208,7 +215,12 @@ func (s *source) addToolNeeds(u *unit, result *loader.Result) error {
 	}
 	for _, need := range u.tool.Needs {
 		if need.Kind == catalog.Program {
-			wants = append(wants, want{names: need.Choice(), why: "run by " + name, helper: true, optional: need.Severity.Level() != "error"})
+			wants = append(wants, want{
+				names:    need.Choice(),
+				why:      "run by " + name,
+				helper:   true,
+				optional: need.Severity.Level() != "error",
+			})
 		}
 	}
 	u.startsOthers = u.startsOthers || len(wants) > 0

@@ -212,7 +212,9 @@ func (p *plan) addPlugins(u *unit, at string) ([]string, error) {
 	}
 	// Plugins belong to one release of the library that loads them.
 	size := func(objects []*loader.Object) int64 {
-		return objects[slices.IndexFunc(objects, func(o *loader.Object) bool { return strings.HasPrefix(o.Name, u.tool.Plugins.Library) })].Entry.Size
+		return objects[slices.IndexFunc(objects, func(o *loader.Object) bool {
+			return strings.HasPrefix(o.Name, u.tool.Plugins.Library)
+		})].Entry.Size
 	}
 	if len(added) > 0 && size(result.Objects) != size(u.objects) {
 		return nil, misfit("the target has another build of " + u.tool.Plugins.Library + ", which its plugins do not fit")

@@ -85,7 +85,8 @@ func (j *job) openSource(ctx context.Context, onto *oci.Image, machine program.T
 	l.Env = l.Env.With("PATH="+strings.Join(l.Env.Path(), ":")+":"+loader.DefaultPath, "LD_PRELOAD=")
 	l.Env.User, l.Env.Where = rootfs.User{}, "there"
 	if machine != (program.Target{}) && l.Env.Target != machine && l.Env.Target != (program.Target{}) {
-		return nil, fmt.Errorf("%s has programs for %s, and the target is %s; choose another source with --from, or limit the target with --platform", name, l.Env.Target, machine)
+		return nil, fmt.Errorf("%s has programs for %s, and the target is %s; "+
+			"choose another source with --from, or limit the target with --platform", name, l.Env.Target, machine)
 	}
 	return &source{Loader: l, name: name, known: j.Catalog}, nil
 }

@@ -172,7 +172,8 @@ func (p *plan) includeOne(name, prefix string) error {
 	_, err = p.ensureDir(prefix + name)
 	p.source.Root.Walk(name, func(below rootfs.Entry) {
 		at := prefix + path.Join(name, strings.TrimPrefix(below.Path, entry.Path))
-		if _, exists := p.Lstat(at); err == nil && exists != nil && slices.Contains([]fs.FileMode{0, fs.ModeDir, fs.ModeSymlink}, below.Mode.Type()) {
+		copyable := slices.Contains([]fs.FileMode{0, fs.ModeDir, fs.ModeSymlink}, below.Mode.Type())
+		if _, absent := p.Lstat(at); err == nil && absent != nil && copyable {
 			err = p.place(at, below.File, why, below.Path)
 		}
 	})

@@ -21,12 +21,15 @@ func (p *plan) addRecords(prefix string) (remarks []string, err error) {
 		}
 	}
 	owners, installed := packages.Owners(p.source.Root, origins), packages.Read(p.Root)
-	if len(origins) > 0 && len(owners) == 0 && slices.ContainsFunc(packages.Read(p.source.Root), func(x packages.Package) bool { return x.Format == packages.RPM }) {
+	isRPM := func(x packages.Package) bool { return x.Format == packages.RPM }
+	if len(origins) > 0 && len(owners) == 0 && slices.ContainsFunc(packages.Read(p.source.Root), isRPM) {
 		remarks = append(remarks, "The source's rpm records are not copied, so scanners will not see these files' packages.")
 	}
 	for _, owner := range slices.SortedFunc(maps.Keys(owners), func(a, b packages.Package) int { return cmp.Compare(a.Record, b.Record) }) {
 		i := slices.IndexFunc(installed, func(x packages.Package) bool { return x.Name == owner.Name && x.Format == owner.Format })
-		if i >= 0 && installed[i].Version == owner.Version || strings.ContainsAny(owner.Name+owner.Version, "/\x00") || strings.HasPrefix(owner.Name, ".") {
+		isRecorded := i >= 0 && installed[i].Version == owner.Version
+		isFileName := !strings.ContainsAny(owner.Name+owner.Version, "/\x00") && !strings.HasPrefix(owner.Name, ".")
+		if isRecorded || !isFileName {
 			continue
 		}
 		if owner.Format == packages.Apk {
@@ -46,7 +49,8 @@ func (p *plan) addDpkgRecord(owner packages.Package, files []string, prefix stri
 	if nameTaken {
 		name += "_" + owner.Version
 	}
-	if err := p.place(prefix+name, rootfs.NewFile(0o644, []byte(owner.Record)), "record of the package that holds "+path.Base(files[0]), ""); err != nil {
+	why := "record of the package that holds " + path.Base(files[0])
+	if err := p.place(prefix+name, rootfs.NewFile(0o644, []byte(owner.Record)), why, ""); err != nil {
 		return err
 	}
 	copyright := "/usr/share/doc/" + owner.Name + "/copyright"

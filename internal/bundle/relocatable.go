@@ -139,7 +139,11 @@ func (r *relocatable) libDir(u *unit) string {
 // verify starts each program, on paper, with nothing but the folder.
 func (r *relocatable) verify(root *rootfs.Root) error {
 	for u, lib := range r.libDirs {
-		env := loader.Env{Interpreter: lib + "/" + path.Base(u.loader().Name), Vars: []string{"LD_LIBRARY_PATH=" + lib}, Where: "in the bundle"}
+		env := loader.Env{
+			Interpreter: lib + "/" + path.Base(u.loader().Name),
+			Vars:        []string{"LD_LIBRARY_PATH=" + lib},
+			Where:       "in the bundle",
+		}
 		var plugins []string
 		for _, plugin := range u.plugins {
 			plugins = append(plugins, lib+"/"+u.tool.Plugins.Dir+"/"+path.Base(plugin))

@@ -145,7 +145,12 @@ func (u *unpacker) commit(headers []*tar.Header, staging string) (err error) {
 	}
 	for _, dir := range slices.Backward(newDirs) {
 		name := path.Clean(dir.Name)
-		if err := cmp.Or(u.own(u.root.Lchown(name, dir.Uid, dir.Gid)), u.root.Chmod(name, dir.FileInfo().Mode()&^fs.ModeDir), u.root.Chtimes(name, dir.ModTime, dir.ModTime)); err != nil {
+		err := cmp.Or(
+			u.own(u.root.Lchown(name, dir.Uid, dir.Gid)),
+			u.root.Chmod(name, dir.FileInfo().Mode()&^fs.ModeDir),
+			u.root.Chtimes(name, dir.ModTime, dir.ModTime),
+		)
+		if err != nil {
 			return err
 		}
 	}

@@ -93,7 +93,8 @@ func (i Instance) CheckMode(name string) error {
 	case mode == nil:
 		return fmt.Errorf("%s has no mode %q (valid: %s)", i.Name, name, strings.Join(i.AvailableModes(), ", "))
 	case !i.Within(mode.Versions):
-		return fmt.Errorf("%s has no %s mode, which exists %s (valid: %s)", i.Title(), mode.Name, mode.Versions, strings.Join(i.AvailableModes(), ", "))
+		valid := strings.Join(i.AvailableModes(), ", ")
+		return fmt.Errorf("%s has no %s mode, which exists %s (valid: %s)", i.Title(), mode.Name, mode.Versions, valid)
 	}
 	return nil
 }

@@ -77,7 +77,13 @@ with this server.`,
 
 func newGateTable(state *servergates.State, names []string, built kubever.Version) gateTable {
 	compared := cmp.Or(built, state.Version)
-	t := gateTable{SchemaVersion: 1, ServerVersion: state.Servers[0].GitVersion, DefaultsOf: compared.Series(), Gates: []gateRow{}, Remarks: state.Remarks}
+	t := gateTable{
+		SchemaVersion: 1,
+		ServerVersion: state.Servers[0].GitVersion,
+		DefaultsOf:    compared.Series(),
+		Gates:         []gateRow{},
+		Remarks:       state.Remarks,
+	}
 	if slices.ContainsFunc(servergates.FieldGates(), func(name string) bool { return state.Gate(name).Source == servergates.Assumed }) {
 		t.Remarks = append(t.Remarks, "Gates that no dry run could settle are assumed to be at their defaults, and may really differ.")
 	}

@@ -58,7 +58,8 @@ IMAGE is one of:
 func addComponentFlags(cmd *cobra.Command, mode, version *string, features, catalogs *[]string) {
 	flags := cmd.Flags()
 	flags.StringVar(mode, "mode", "", "the kube-proxy `MODE`: iptables, ipvs or nftables")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{"iptables", "ipvs", "nftables"}, cobra.ShellCompDirectiveNoFileComp)))
+	modes := cobra.FixedCompletions([]string{"iptables", "ipvs", "nftables"}, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("mode", modes))
 	flags.StringVar(version, "kube-version", "", "the Kubernetes `VERSION`, such as 1.32 or v1.28.15+rke2r1")
 	if features != nil {
 		flags.StringSliceVar(features, "feature", nil, "an optional `FEATURE` that must work, such as ipv6 or xfs")

@@ -80,7 +80,8 @@ func (f *manifestFlags) run(cmd *cobra.Command, paths []string) (*finding.Report
 		return nil, err
 	}
 	// Files without findings are counted, not listed.
-	summary := finding.Target{Name: "manifests", Facts: append(facts, finding.Fact{Name: "read", Value: render.Count(len(result.Targets), "file")})}
+	read := finding.Fact{Name: "read", Value: render.Count(len(result.Targets), "file")}
+	summary := finding.Target{Name: "manifests", Facts: append(facts, read)}
 	targets := slices.DeleteFunc(result.Targets, func(t finding.Target) bool {
 		clean := !slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Target == t.Name })
 		if clean {

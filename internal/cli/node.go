@@ -93,8 +93,11 @@ func (f *nodeFlags) run(cmd *cobra.Command, _ []string) (*finding.Report, error)
 	}
 	for _, name := range forbidden {
 		n.Add(finding.Finding{
-			Rule: finding.NotInspected, Severity: finding.Unknown, Subject: "ConfigMap " + name,
-			Message: "ConfigMap kube-system/" + name + " may not be read, so the plan may be wrong", Fix: "grant get on it, or choose with --mode",
+			Rule:     finding.NotInspected,
+			Severity: finding.Unknown,
+			Subject:  "ConfigMap " + name,
+			Message:  "ConfigMap kube-system/" + name + " may not be read, so the plan may be wrong",
+			Fix:      "grant get on it, or choose with --mode",
 		})
 	}
 	n.Check()

@@ -74,7 +74,8 @@ func treeLines(result *loader.Result) []string {
 			}
 		}
 		for _, fault := range faults {
-			if slices.Contains(parent.ELF.Needed, fault.Missing) && !slices.ContainsFunc(result.Objects, func(o *loader.Object) bool { return o.Name == fault.Missing }) {
+			isLoaded := slices.ContainsFunc(result.Objects, func(o *loader.Object) bool { return o.Name == fault.Missing })
+			if slices.Contains(parent.ELF.Needed, fault.Missing) && !isLoaded {
 				items = append(items, item{text: fault.Missing + ": NOT LOADED"})
 			}
 		}

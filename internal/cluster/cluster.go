@@ -74,8 +74,12 @@ func (c *checker) permitted(err error, verb, group, resource string) error {
 	}
 	if !slices.ContainsFunc(c.findings, func(f finding.Finding) bool { return f.Subject == resource }) {
 		c.add(finding.Finding{
-			Rule: finding.NotInspected, Severity: finding.Unknown, Subject: resource, Missing: verb + " " + resource, Message: resource + " may not be read, so they were not checked",
-			Fix: fmt.Sprintf("grant {apiGroups: [%q], resources: [%s], verbs: [%s]}, as deploy/cluster-role.yaml does", group, resource, verb),
+			Rule:     finding.NotInspected,
+			Severity: finding.Unknown,
+			Subject:  resource,
+			Missing:  verb + " " + resource,
+			Message:  resource + " may not be read, so they were not checked",
+			Fix:      fmt.Sprintf("grant {apiGroups: [%q], resources: [%s], verbs: [%s]}, as deploy/cluster-role.yaml does", group, resource, verb),
 		})
 	}
 	return nil

@@ -56,7 +56,8 @@ func (c *checker) note(name string, version kubever.Version, tag, place string) 
 	return c.components[i]
 }
 
-var componentName = regexp.MustCompile(`^(kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy)(-amd64|-arm64)?$|(cloud-controller-manager|cloud-provider)$`)
+var componentName = regexp.MustCompile(`^(kube-apiserver|kube-controller-manager|kube-scheduler|kube-proxy)(-amd64|-arm64)?$` +
+	`|(cloud-controller-manager|cloud-provider)$`)
 
 // noteComponents goes by the spec alone, so a pod that is not running counts too.
 func (c *checker) noteComponents(w *workload) (found bool) {

@@ -81,7 +81,10 @@ func (c *checker) addSkew(x *component, server kubever.Version, behind int, othe
 		return false
 	}
 	f := finding.Finding{
-		Rule: finding.VersionSkew, Severity: finding.Error, Subject: x.name, Message: fmt.Sprintf("%s is %s %s, v%s", x, problem, other, server),
+		Rule:     finding.VersionSkew,
+		Severity: finding.Error,
+		Subject:  x.name,
+		Message:  fmt.Sprintf("%s is %s %s, v%s", x, problem, other, server),
 		Evidence: []string{fmt.Sprintf("%s: %s", render.Count(len(x.places), "instance"), x.where())},
 		Fix:      fmt.Sprintf("run %s %s to %s", x.name, kubever.Minor(server.Minor-behind), server.Series()),
 	}
@@ -92,7 +95,8 @@ func (c *checker) addSkew(x *component, server kubever.Version, behind int, othe
 			continue
 		}
 		if fields := history.FieldsOf(name); len(fields) > 0 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("it takes %s to be on, which the server has off; at stake: %s", name, strings.Join(fields, ", ")))
+			atStake := strings.Join(fields, ", ")
+			f.Evidence = append(f.Evidence, fmt.Sprintf("it takes %s to be on, which the server has off; at stake: %s", name, atStake))
 		} else {
 			others = append(others, name)
 		}
@@ -125,8 +129,12 @@ func (c *checker) checkBesideKubelet(proxy *component) {
 		}
 		if slices.ContainsFunc(proxy.nodes, func(node string) bool { return nodes[node] }) {
 			c.add(finding.Finding{
-				Rule: finding.VersionSkew, Severity: finding.Error, Subject: kubeProxy, Message: fmt.Sprintf("%s is %s its node's %s", proxy, problem, other),
-				Evidence: []string{"on " + other.where()}, Fix: fmt.Sprintf("bring them within %d minor versions", lag),
+				Rule:     finding.VersionSkew,
+				Severity: finding.Error,
+				Subject:  kubeProxy,
+				Message:  fmt.Sprintf("%s is %s its node's %s", proxy, problem, other),
+				Evidence: []string{"on " + other.where()},
+				Fix:      fmt.Sprintf("bring them within %d minor versions", lag),
 			})
 		}
 	}

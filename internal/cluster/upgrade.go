@@ -22,21 +22,29 @@ func (c *checker) checkUpgrade(context.Context) error {
 	c.fact("upgrade to", to.String(), remark)
 	if oldest, _ := c.servers(); to.Minor > oldest.Minor+1 {
 		c.add(finding.Finding{
-			Rule: finding.VersionSkew, Severity: finding.Error, Subject: apiServer, Fix: "upgrade to " + kubever.Minor(oldest.Minor+1).String() + " first",
-			Message: fmt.Sprintf("an API server may not skip a minor version, as from v%s to %s", oldest, to),
+			Rule:     finding.VersionSkew,
+			Severity: finding.Error,
+			Subject:  apiServer,
+			Fix:      "upgrade to " + kubever.Minor(oldest.Minor+1).String() + " first",
+			Message:  fmt.Sprintf("an API server may not skip a minor version, as from v%s to %s", oldest, to),
 		})
 	}
 	// A gate that is off its default has been set, even where no manifest shows it.
 	for _, name := range c.gates.Names() {
 		gate, now := c.gates.Gate(name), history.At(name, c.gates.Version)
 		reported := func(f finding.Finding) bool { return f.Rule == finding.InvalidGate && f.Missing == name }
-		if gate.Enabled == nil || gate.Source == servergates.Assumed || !now.Exists || *gate.Enabled == now.Default || slices.ContainsFunc(c.findings, reported) {
+		isSet := gate.Enabled != nil && gate.Source != servergates.Assumed && now.Exists && *gate.Enabled != now.Default
+		if !isSet || slices.ContainsFunc(c.findings, reported) {
 			continue
 		}
 		if problem := history.Problem(name, *gate.Enabled, to); problem != "" {
 			c.add(finding.Finding{
-				Rule: finding.InvalidGate, Severity: finding.Error, Subject: apiServer, Missing: name, Fix: "remove " + name + " from its feature gates",
-				Message: fmt.Sprintf("the API server has %s=%t, and %s", name, *gate.Enabled, problem),
+				Rule:     finding.InvalidGate,
+				Severity: finding.Error,
+				Subject:  apiServer,
+				Missing:  name,
+				Fix:      "remove " + name + " from its feature gates",
+				Message:  fmt.Sprintf("the API server has %s=%t, and %s", name, *gate.Enabled, problem),
 			})
 		}
 	}
@@ -57,17 +65,30 @@ func (c *checker) compareNeeds(x *component, now, later catalog.Instance) {
 	}
 	mode := cmp.Or(x.mode, cmp.Or(now.AvailableModes()...))
 	if err := later.CheckMode(mode); err != nil {
-		add(finding.Finding{Rule: finding.UnavailableMode, Severity: finding.Error, Message: err.Error(), Fix: "move to another mode before the upgrade"})
+		add(finding.Finding{
+			Rule:     finding.UnavailableMode,
+			Severity: finding.Error,
+			Message:  err.Error(),
+			Fix:      "move to another mode before the upgrade",
+		})
 		return
 	}
 	if m := later.Mode(mode); m != nil && m.Caution != "" && later.Within(m.CautionVersions) {
-		add(finding.Finding{Rule: finding.UnavailableMode, Severity: finding.Warning, Message: m.Caution, Fix: "plan the move to another mode"})
+		add(finding.Finding{
+			Rule:     finding.UnavailableMode,
+			Severity: finding.Warning,
+			Message:  m.Caution,
+			Fix:      "plan the move to another mode",
+		})
 	}
 	before, after := now.NeedsIn(mode), later.NeedsIn(mode)
 	for _, need := range lacking(after, before) {
 		f := finding.Finding{
-			Rule: finding.ChangedNeeds, Severity: finding.Note, Message: fmt.Sprintf("%s newly needs %s %s", later.Title(), need.Kind, need.Choice()),
-			Evidence: need.Reasons(later.Title()), Fix: "run kubeneeds node --kube-version " + later.Version.Series() + " on the nodes",
+			Rule:     finding.ChangedNeeds,
+			Severity: finding.Note,
+			Message:  fmt.Sprintf("%s newly needs %s %s", later.Title(), need.Kind, need.Choice()),
+			Evidence: need.Reasons(later.Title()),
+			Fix:      "run kubeneeds node --kube-version " + later.Version.Series() + " on the nodes",
 		}
 		if need.Severity.Level() == finding.Error && need.Feature == "" {
 			f.Severity = finding.Warning
@@ -76,7 +97,11 @@ func (c *checker) compareNeeds(x *component, now, later catalog.Instance) {
 	}
 	for _, need := range lacking(before, after) {
 		if need.Kind != catalog.KernelVersion {
-			add(finding.Finding{Rule: finding.ChangedNeeds, Severity: finding.Note, Message: fmt.Sprintf("%s no longer needs %s %s", later.Title(), need.Kind, need.Choice())})
+			add(finding.Finding{
+				Rule:     finding.ChangedNeeds,
+				Severity: finding.Note,
+				Message:  fmt.Sprintf("%s no longer needs %s %s", later.Title(), need.Kind, need.Choice()),
+			})
 		}
 	}
 }
@@ -84,6 +109,8 @@ func (c *checker) compareNeeds(x *component, now, later catalog.Instance) {
 // lacking returns the needs that others does not hold with the same severity.
 func lacking(needs, others []catalog.Need) []catalog.Need {
 	return slices.DeleteFunc(slices.Clone(needs), func(need catalog.Need) bool {
-		return slices.ContainsFunc(others, func(other catalog.Need) bool { return other.Name() == need.Name() && other.Severity == need.Severity })
+		return slices.ContainsFunc(others, func(other catalog.Need) bool {
+			return other.Name() == need.Name() && other.Severity == need.Severity
+		})
 	})
 }

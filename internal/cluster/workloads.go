@@ -71,7 +71,8 @@ func (c *checker) readWorkloads(ctx context.Context) error {
 		}
 		for _, w := range listed {
 			w.kind = source.kind
-			isKnown := c.noteComponents(&w) || slices.ContainsFunc(w.pod().Containers, func(x container) bool { return c.Catalog.KnowsImage(x.Image) })
+			isClient := func(x container) bool { return c.Catalog.KnowsImage(x.Image) }
+			isKnown := c.noteComponents(&w) || slices.ContainsFunc(w.pod().Containers, isClient)
 			if w.raw != nil && (isKnown || w.kind != "Deployment") {
 				c.workloads = append(c.workloads, w)
 			}
@@ -103,7 +104,8 @@ func (c *checker) checkManifests(ctx context.Context) error {
 			continue
 		}
 		seen[w.kind+spec] = true
-		object := fmt.Sprintf(`{"kind": %q, "metadata": {"namespace": %q, "name": %q}, "spec": %s}`, w.kind, w.Metadata.Namespace, w.Metadata.Name, w.raw)
+		object := fmt.Sprintf(`{"kind": %q, "metadata": {"namespace": %q, "name": %q}, "spec": %s}`,
+			w.kind, w.Metadata.Namespace, w.Metadata.Name, w.raw)
 		if file, err := manifest.Parse(Target, []byte(object)); err == nil {
 			files = append(files, file)
 		}

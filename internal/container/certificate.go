@@ -70,8 +70,11 @@ func (v *view) checkCredentials(destination string, inside rootfs.Entry) {
 		// A certificate that lives less than a day is meant to be close to its end.
 		if left := c.NotAfter.Sub(v.now); left < 0 || left < 30*day && c.NotAfter.Sub(c.NotBefore) >= day {
 			v.findings = append(v.findings, finding.Finding{
-				Rule: finding.CertificateExpiry, Severity: finding.Warning, Subject: file, Fix: "renew it, and restart the container if it does not reload",
-				Message: fmt.Sprintf("the certificate in %s (%s) %s", file, c.Subject, v.expiry(c)),
+				Rule:     finding.CertificateExpiry,
+				Severity: finding.Warning,
+				Subject:  file,
+				Fix:      "renew it, and restart the container if it does not reload",
+				Message:  fmt.Sprintf("the certificate in %s (%s) %s", file, c.Subject, v.expiry(c)),
 			})
 		}
 		if c.embedded && (len(names) == 1 || strings.Contains(v.host.Text(v.proc("cmdline"))+v.host.Text(v.proc("environ")), file)) {
@@ -94,8 +97,10 @@ func (v *view) checkReloaded(file string, c *credential) {
 	started := time.Now().Add(-time.Duration((seconds - ticks/ticksPerSecond) * float64(time.Second)))
 	if changed := statOf(entry).ModTime(); changed.After(started.Add(slack)) {
 		v.findings = append(v.findings, finding.Finding{
-			Rule: finding.StaleCredentials, Severity: finding.Warning, Subject: file,
-			Message: file + " was renewed after the process started, and client-go never reloads an embedded certificate",
+			Rule:     finding.StaleCredentials,
+			Severity: finding.Warning,
+			Subject:  file,
+			Message:  file + " was renewed after the process started, and client-go never reloads an embedded certificate",
 			Evidence: []string{
 				fmt.Sprintf("the process started %s; the file changed %s", started.UTC().Format(time.RFC3339), changed.UTC().Format(time.RFC3339)),
 				fmt.Sprintf("the new certificate (%s) %s", c.Subject, v.expiry(c)),

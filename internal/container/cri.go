@@ -70,12 +70,17 @@ func listCRI(ctx context.Context, runtime cri.RuntimeServiceClient, filter *cri.
 		c.gracePeriod = listed.GetAnnotations()["io.kubernetes.pod.terminationGracePeriod"]
 		c.setNames(listed.GetLabels(), listed.GetMetadata().GetName())
 		for _, m := range details.GetStatus().GetMounts() {
-			c.Mounts = append(c.Mounts, mounts.Mount{Source: m.GetHostPath(), Destination: m.GetContainerPath(), Propagation: propagations[m.GetPropagation()]})
+			c.Mounts = append(c.Mounts, mounts.Mount{
+				Source:      m.GetHostPath(),
+				Destination: m.GetContainerPath(),
+				Propagation: propagations[m.GetPropagation()],
+			})
 		}
 		containers = append(containers, c)
 	}
 	if len(undescribed) > 0 {
-		return containers, fmt.Errorf("the runtime names no process for %s, such as %s", render.Count(len(undescribed), "running container"), undescribed[0])
+		count := render.Count(len(undescribed), "running container")
+		return containers, fmt.Errorf("the runtime names no process for %s, such as %s", count, undescribed[0])
 	}
 	return containers, nil
 }

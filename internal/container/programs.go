@@ -39,7 +39,8 @@ func (v *view) checkPrograms(node *verify.Checker, cache rootfs.Cache) *verify.C
 		}
 		// A script is its interpreter's first argument.
 		for _, command := range [][]string{append([]string{exe.Link}, args[1:]...), args[1:]} {
-			if entry, err := root.Stat(cmp.Or(command[:min(1, len(command))]...)); err == nil && entry.Mode.IsRegular() && len(verify.Components(known, root, entry)) > 0 {
+			entry, err := root.Stat(cmp.Or(command[:min(1, len(command))]...))
+			if err == nil && entry.Mode.IsRegular() && len(verify.Components(known, root, entry)) > 0 {
 				c.Require(c.Loader, verify.Command(command, "the container runs it"))
 			}
 		}
@@ -69,7 +70,10 @@ func (v *view) checkLock(c *verify.Checker) {
 			continue
 		}
 		f := finding.Finding{
-			Rule: finding.MountType, Severity: finding.Warning, Subject: m.Destination, Message: m.Source + " is a directory, and legacy iptables needs a file there",
+			Rule:     finding.MountType,
+			Severity: finding.Warning,
+			Subject:  m.Destination,
+			Message:  m.Source + " is a directory, and legacy iptables needs a file there",
 			Evidence: []string{"the nft backend takes no lock, so this container is not harmed; a pod that asks for a file there will not start"},
 			Fix:      "give the volume type FileOrCreate, remove the directory on the host, and restart the pods that mount it",
 		}

@@ -27,9 +27,11 @@ func (v *view) checkPropagation() {
 			// Only a directory has mounts below it.
 			if entry, _ := v.root.Stat(record.point); entry.File != nil && entry.Mode.IsDir() {
 				risks = append(risks, finding.Finding{
-					Rule: finding.MountPropagation, Severity: finding.Warning, Subject: m.Destination,
-					Message: fmt.Sprintf("%s is declared %s, but the kernel does not propagate mounts that way", m.Destination, m.Propagation),
-					Fix:     "make " + m.Source + " a shared mount where the container runtime runs (mount --make-rshared), and restart the container",
+					Rule:     finding.MountPropagation,
+					Severity: finding.Warning,
+					Subject:  m.Destination,
+					Message:  fmt.Sprintf("%s is declared %s, but the kernel does not propagate mounts that way", m.Destination, m.Propagation),
+					Fix:      "make " + m.Source + " a shared mount where the container runtime runs (mount --make-rshared), and restart the container",
 				})
 			}
 		}

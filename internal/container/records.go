@@ -58,7 +58,11 @@ func listDocker(host *rootfs.Root, dataRoot string) []*Container {
 		c.setNames(r.Config.Labels, "Docker container "+strings.TrimPrefix(r.Name, "/"))
 		for _, m := range r.MountPoints {
 			if m.Type == "bind" {
-				c.Mounts = append(c.Mounts, mounts.Mount{Source: m.Source, Destination: m.Destination, Propagation: propagationOf(m.Propagation)})
+				c.Mounts = append(c.Mounts, mounts.Mount{
+					Source:      m.Source,
+					Destination: m.Destination,
+					Propagation: propagationOf(m.Propagation),
+				})
 			}
 		}
 		containers = append(containers, c)
@@ -87,8 +91,13 @@ func conmonContainer(host *rootfs.Root, conmon []string) *Container {
 	c.setNames(spec.Annotations, "Podman container "+flag("-n"))
 	for _, m := range spec.Mounts {
 		// Podman's own files, such as /etc/hosts, lie in its user data.
-		if isBind := m.Type == "bind" || slices.Contains(m.Options, "rbind") || slices.Contains(m.Options, "bind"); isBind && !strings.Contains(m.Source, "/userdata/") {
-			c.Mounts = append(c.Mounts, mounts.Mount{Source: m.Source, Destination: m.Destination, Propagation: propagationOf(m.Options...)})
+		isBind := m.Type == "bind" || slices.Contains(m.Options, "rbind") || slices.Contains(m.Options, "bind")
+		if isBind && !strings.Contains(m.Source, "/userdata/") {
+			c.Mounts = append(c.Mounts, mounts.Mount{
+				Source:      m.Source,
+				Destination: m.Destination,
+				Propagation: propagationOf(m.Options...),
+			})
 		}
 	}
 	return c

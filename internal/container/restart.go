@@ -99,7 +99,8 @@ func (r *Restarter) findPod(ctx context.Context, c *Container) (*Pod, error) {
 		// A static pod is named after its manifest's pod and the node.
 		var pod Pod
 		isStatic := sandbox.GetStatus().GetAnnotations()["kubernetes.io/config.source"] == "file"
-		if isStatic && yaml.Unmarshal([]byte(host.Text(file)), &pod) == nil && strings.HasPrefix(c.Pod, pod.Metadata.Name+"-") && (best == nil || len(pod.Metadata.Name) > len(best.Metadata.Name)) {
+		matches := isStatic && yaml.Unmarshal([]byte(host.Text(file)), &pod) == nil && strings.HasPrefix(c.Pod, pod.Metadata.Name+"-")
+		if matches && (best == nil || len(pod.Metadata.Name) > len(best.Metadata.Name)) {
 			best = &pod
 		}
 	}
@@ -121,7 +122,8 @@ func (r *Restarter) Restart(ctx context.Context, stale Stale, patience time.Dura
 	if err != nil {
 		graceSeconds = defaultGraceSeconds
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience+time.Duration(graceSeconds)*time.Second, fmt.Errorf("the kubelet did not bring it back within %s", patience))
+	tooLate := fmt.Errorf("the kubelet did not bring it back within %s", patience)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience+time.Duration(graceSeconds)*time.Second, tooLate)
 	defer cancel()
 	if _, err := stale.runtime.StopContainer(ctx, &cri.StopContainerRequest{ContainerId: stale.id, Timeout: graceSeconds}); err != nil {
 		return err

@@ -84,8 +84,12 @@ func (s *Scanner) Scan(ctx context.Context) (*Scan, error) {
 	scan := &Scan{Targets: []finding.Target{{Name: summary}}}
 	unseen := func(subject string, err error) {
 		scan.Findings = append(scan.Findings, finding.Finding{
-			Rule: finding.NotInspected, Severity: finding.Unknown, Target: summary, Subject: subject, Message: fmt.Sprintf("%s: %v", subject, err),
-			Fix: "run kubeneeds as root in the host's PID namespace; with kubectl debug, use --profile=sysadmin",
+			Rule:     finding.NotInspected,
+			Severity: finding.Unknown,
+			Target:   summary,
+			Subject:  subject,
+			Message:  fmt.Sprintf("%s: %v", subject, err),
+			Fix:      "run kubeneeds as root in the host's PID namespace; with kubectl debug, use --profile=sysadmin",
 		})
 	}
 	if !host.Exists("/proc/1") {

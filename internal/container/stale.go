@@ -29,7 +29,12 @@ func (v *view) checkMount(m mounts.Mount) {
 		return
 	}
 	held := statOf(inside)
-	f := finding.Finding{Rule: finding.StaleMount, Severity: finding.Error, Subject: m.Destination, Evidence: []string{"the container holds " + describeInode(held)}}
+	f := finding.Finding{
+		Rule:     finding.StaleMount,
+		Severity: finding.Error,
+		Subject:  m.Destination,
+		Evidence: []string{"the container holds " + describeInode(held)},
+	}
 	restart := "restart the container, as with kubeneeds containers --restart-stale"
 	switch {
 	case err != nil:

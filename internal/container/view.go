@@ -39,7 +39,13 @@ func (v *view) hasExited() bool {
 }
 
 func (v *view) unseen(subject, message string) {
-	v.findings = append(v.findings, finding.Finding{Rule: finding.NotInspected, Severity: finding.Unknown, Subject: subject, Message: message, Fix: "run kubeneeds as root, or try again"})
+	v.findings = append(v.findings, finding.Finding{
+		Rule:     finding.NotInspected,
+		Severity: finding.Unknown,
+		Subject:  subject,
+		Message:  message,
+		Fix:      "run kubeneeds as root, or try again",
+	})
 }
 
 // inspectInTime gives up on a container whose file system does not answer.

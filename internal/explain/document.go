@@ -47,9 +47,10 @@ func (e *Explanation) Document(detailed bool) render.Document {
 	if b := e.Binary; b != nil {
 		d.Remarks = append(d.Remarks, fmt.Sprintf("Read from %s (%s, %s).", cmp.Or(b.Main, "a Go program"), b.GoVersion, b.Architecture))
 		if n := len(b.Unresolved); n > 0 && detailed {
-			d.Remarks = append(d.Remarks, fmt.Sprintf("%s unresolved, where the name is chosen at run time: %s.", render.Count(n, "call site"), strings.Join(slices.Compact(slices.Clone(b.Unresolved)), ", ")))
+			sites := strings.Join(slices.Compact(slices.Clone(b.Unresolved)), ", ")
+			d.Remarks = append(d.Remarks, render.Count(n, "call site")+" unresolved, where the name is chosen at run time: "+sites+".")
 		} else if n > 0 {
-			d.Remarks = append(d.Remarks, fmt.Sprintf("%s unresolved, where the name is chosen at run time; -v lists them.", render.Count(n, "call site")))
+			d.Remarks = append(d.Remarks, render.Count(n, "call site")+" unresolved, where the name is chosen at run time; -v lists them.")
 		}
 	}
 	return d

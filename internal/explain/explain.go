@@ -149,7 +149,12 @@ func (e *Explanation) addBinary(known *catalog.Catalog, name string, version kub
 	if err != nil {
 		return err
 	}
-	e.Binary = &Binary{Main: binary.Main, GoVersion: binary.GoVersion, Architecture: target.String(), Unresolved: append([]string{}, binary.Unresolved...)}
+	e.Binary = &Binary{
+		Main:         binary.Main,
+		GoVersion:    binary.GoVersion,
+		Architecture: target.String(),
+		Unresolved:   append([]string{}, binary.Unresolved...),
+	}
 	place, described := catalog.Image, map[string]bool{}
 	components := known.Identify(binary)
 	for _, component := range components {

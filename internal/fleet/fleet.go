@@ -57,7 +57,9 @@ func (n node) obstacle() error {
 	if i < 0 {
 		return errors.New("it is not ready: no kubelet has reported")
 	}
-	if ready := n.Status.Conditions[i]; ready.Status != "True" && (ready.Status != "False" || !strings.Contains(ready.Message, "NetworkReady=false")) {
+	ready := n.Status.Conditions[i]
+	lacksOnlyNetwork := ready.Status == "False" && strings.Contains(ready.Message, "NetworkReady=false")
+	if ready.Status != "True" && !lacksOnlyNetwork {
 		return errors.New("it is not ready: " + ready.Message)
 	}
 	return nil
@@ -75,7 +77,8 @@ func Check(ctx context.Context, client *kube.Client, options Options) (report *f
 		return nil, errors.New("no Linux node is selected")
 	}
 	r := &run{Options: options, client: client, name: "kubeneeds-" + strings.ToLower(rand.Text()[:8])}
-	r.Say("creating in namespace %s: Job %s, and for each of %s a pod from %s with hostPID, hostNetwork and / mounted read-only; all are deleted afterwards",
+	r.Say("creating in namespace %s: Job %s, and for each of %s a pod from %s "+
+		"with hostPID, hostNetwork and / mounted read-only; all are deleted afterwards",
 		client.Namespace, r.name, render.Count(len(nodes), "node"), r.Image)
 	created, err := r.create(ctx, r.path("/apis/batch/v1", "jobs"), r.ownerObject())
 	if kube.Code(err) == 0 || err == nil {
@@ -129,7 +132,8 @@ func (r *run) create(ctx context.Context, path string, object []byte) (kube.Meta
 }
 
 func (r *run) remove(ctx context.Context, path string) error {
-	_, err := r.client.Do(context.WithoutCancel(ctx), kube.Request{Method: http.MethodDelete, Path: path + "?gracePeriodSeconds=0&propagationPolicy=Background"})
+	const atOnce = "?gracePeriodSeconds=0&propagationPolicy=Background"
+	_, err := r.client.Do(context.WithoutCancel(ctx), kube.Request{Method: http.MethodDelete, Path: path + atOnce})
 	if kube.Code(err) == http.StatusNotFound {
 		return nil
 	}
@@ -165,7 +169,8 @@ func (r *run) checkNode(ctx context.Context, name, node string) ([]byte, error) 
 		}
 		for _, container := range pod.Status.ContainerStatuses {
 			if state := container.State; state.Waiting.Message != "" || state.Terminated.Reason == "StartError" {
-				return nil, fmt.Errorf("its pod cannot start (%s): %s", state.Waiting.Reason+state.Terminated.Reason, state.Waiting.Message+state.Terminated.Message)
+				reason, message := state.Waiting.Reason+state.Terminated.Reason, state.Waiting.Message+state.Terminated.Message
+				return nil, fmt.Errorf("its pod cannot start (%s): %s", reason, message)
 			}
 		}
 		if pod.Status.Phase == "Failed" && pod.Status.Message != "" {

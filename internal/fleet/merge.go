@@ -24,12 +24,17 @@ func Merge(results []Result) *finding.Report {
 	for _, result := range results {
 		target := finding.Target{Name: "node " + result.Node, Group: "nodes"}
 		var report finding.Report
-		if result.Err == nil && (json.Unmarshal(result.Output, &report) != nil || report.SchemaVersion != finding.SchemaVersion || len(report.Targets) == 0) {
+		isReport := json.Unmarshal(result.Output, &report) == nil && report.SchemaVersion == finding.SchemaVersion && len(report.Targets) > 0
+		if result.Err == nil && !isReport {
 			result.Err = fmt.Errorf("its pod gave no report: %.200s", bytes.TrimSpace(result.Output))
 		}
 		if result.Err != nil {
 			targets, findings = append(targets, target), append(findings, finding.Finding{
-				Rule: finding.NotInspected, Severity: finding.Unknown, Target: target.Name, Subject: "node", Message: "the node was not checked: " + podName.ReplaceAllString(result.Err.Error(), "kubeneeds-*"),
+				Rule:     finding.NotInspected,
+				Severity: finding.Unknown,
+				Target:   target.Name,
+				Subject:  "node",
+				Message:  "the node was not checked: " + podName.ReplaceAllString(result.Err.Error(), "kubeneeds-*"),
 			})
 			continue
 		}

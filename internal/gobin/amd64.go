@@ -153,7 +153,8 @@ func (amd64) scan(code []byte, address uint64, call func(site, target uint64), i
 // mayCallExec looks at the code around an indirect call.
 func mayCallExec(before, after []byte) bool {
 	// LookPath: LEA name, BX; MOV $length, CX; and its slot in the method table.
-	if name := bytes.LastIndex(before, []byte{0x48, 0x8d, 0x1d}); name >= len(before)-20 && name+7 < len(before) && name >= 0 && before[name+7] == 0xb9 {
+	name := bytes.LastIndex(before, []byte{0x48, 0x8d, 0x1d})
+	if name >= max(0, len(before)-20) && name+7 < len(before) && before[name+7] == 0xb9 {
 		if hasPattern(before, func(b []byte) bool { return b[1] == 0x8b && b[2]>>6 == 1 && b[3] == lookPathSlot }) {
 			return true
 		}

@@ -72,7 +72,8 @@ func (a *analysis) run() error {
 		return err
 	}
 	for f := range function(len(a.table.nameOffsets)) {
-		if name := a.table.names[min(int(a.table.nameOffsets[f]), len(a.table.names)):]; bytes.HasPrefix(name, []byte("os")) || bytes.HasPrefix(name, []byte("syscall.")) {
+		name := a.table.names[min(int(a.table.nameOffsets[f]), len(a.table.names)):]
+		if bytes.HasPrefix(name, []byte("os")) || bytes.HasPrefix(name, []byte("syscall.")) {
 			if register, ok := launchers[a.table.name(f)]; ok {
 				a.addLauncher(launcher{f, register})
 			}
@@ -95,7 +96,8 @@ func (a *analysis) run() error {
 
 // isPlumbing is true for the packages that only pass a name on.
 func isPlumbing(function string) bool {
-	return slices.Contains([]string{"os", "os/exec", "syscall", "k8s.io/utils/exec", "golang.org/x/sys/execabs", "golang.org/x/sys/unix"}, PackageOf(function))
+	packages := []string{"os", "os/exec", "syscall", "k8s.io/utils/exec", "golang.org/x/sys/execabs", "golang.org/x/sys/unix"}
+	return slices.Contains(packages, PackageOf(function))
 }
 
 // scanText passes over all code once, in pieces that end at a function's end.

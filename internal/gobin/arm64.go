@@ -196,7 +196,8 @@ func (arm64) scan(code []byte, address uint64, call func(site, target uint64), i
 		case w.is(0xfc000000, 0x94000000):
 			call(site, site+4*w.signed(0, 26))
 		case interfaceCall == nil || !w.is(0xfffffc1f, 0xd63f0000):
-		case (near(at+4, at+64, loadsMethod) || near(at+4, at+16, savesResult) && near(at-96, at, loadsCommand)) && near(at-48, at, func(w arm64Word) bool { return w.bits(0, 5) == 5 }),
+		case (near(at+4, at+64, loadsMethod) || near(at+4, at+16, savesResult) && near(at-96, at, loadsCommand)) &&
+			near(at-48, at, func(w arm64Word) bool { return w.bits(0, 5) == 5 }),
 			near(at-16, at, func(w arm64Word) bool { return w.isADRP() && w.bits(0, 5) == 1 }) && near(at-96, at, loadsLookPath):
 			interfaceCall(site)
 		}

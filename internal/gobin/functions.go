@@ -65,7 +65,8 @@ func (m *image) findModule() []uint64 {
 	var module []uint64
 	word := m.WordSize()
 	m.eachDataWord(func(_ uint64, rest []byte) bool {
-		if uint64(len(rest)) < (moduleText+1)*word || m.Word(rest[word:])-m.Word(rest)-1 > longestHeader || m.Word(rest[2*word:]) != m.Word(rest[3*word:]) {
+		if uint64(len(rest)) < (moduleText+1)*word ||
+			m.Word(rest[word:])-m.Word(rest)-1 > longestHeader || m.Word(rest[2*word:]) != m.Word(rest[3*word:]) {
 			return true
 		}
 		magic := m.bytesAt(m.Word(rest[moduleHeader:]), 4)

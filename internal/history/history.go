@@ -176,7 +176,8 @@ func FieldsOf(gate string) []string {
 	var names []string
 	for _, field := range Fields() {
 		if field.Gate == gate {
-			names = append(names, strings.TrimSuffix(strings.ReplaceAll(field.Paths[0], "*", "containers[]")+": "+strings.Join(field.Values, ", "), ": "))
+			at := strings.ReplaceAll(field.Paths[0], "*", "containers[]")
+			names = append(names, strings.TrimSuffix(at+": "+strings.Join(field.Values, ", "), ": "))
 		}
 	}
 	return names
@@ -192,7 +193,8 @@ func Served(apiVersion, kind string) (kubever.Range, bool) {
 func Successor(kind string, v kubever.Version) string {
 	best := ""
 	for _, key := range slices.Sorted(maps.Keys(load().APIs)) {
-		if apiVersion, other, _ := strings.Cut(key, " "); other == kind && load().APIs[key].Contains(v) && (best == "" || !strings.Contains(apiVersion, "beta")) {
+		apiVersion, other, _ := strings.Cut(key, " ")
+		if other == kind && load().APIs[key].Contains(v) && (best == "" || !strings.Contains(apiVersion, "beta")) {
 			best = apiVersion
 		}
 	}

@@ -60,10 +60,13 @@ func Read(root *rootfs.Root) *Kernel {
 			break
 		}
 	}
-	k.loaded, k.builtIn, k.Loadable = k.readList("/proc/modules"), k.readList(k.modulesDir+"/modules.builtin"), k.readList(k.modulesDir+"/modules.dep")
+	k.loaded = k.readList("/proc/modules")
+	k.builtIn = k.readList(k.modulesDir + "/modules.builtin")
+	k.Loadable = k.readList(k.modulesDir + "/modules.dep")
 	for _, name := range []string{
 		"/proc/config.gz", "/boot/config-" + k.Release, k.modulesDir + "/config", k.modulesDir + "/build/.config",
-		"/usr/src/linux-" + k.Release + "/.config", "/usr/src/linux-headers-" + k.Release + "/.config", "/usr/lib/kernel/config-" + k.Release, "/usr/lib/ostree-boot/config-" + k.Release,
+		"/usr/src/linux-" + k.Release + "/.config", "/usr/src/linux-headers-" + k.Release + "/.config",
+		"/usr/lib/kernel/config-" + k.Release, "/usr/lib/ostree-boot/config-" + k.Release,
 	} {
 		k.options = readOptions(root, name)
 		if k.options != nil {
@@ -131,7 +134,8 @@ func (k *Kernel) Find(module string, options, proofs []string) (State, string) {
 		setting = max(setting, k.options[option])
 	}
 	switch {
-	case k.loaded[module] != "", k.builtIn[module] != "", setting == "y", k.root.Exists("/sys/module/" + module), slices.ContainsFunc(proofs, k.root.Exists):
+	case k.loaded[module] != "", k.builtIn[module] != "", setting == "y",
+		k.root.Exists("/sys/module/" + module), slices.ContainsFunc(proofs, k.root.Exists):
 		return Active, ""
 	case k.Loadable[module] != "":
 		if blocked := k.blocked(module); blocked != "" {
@@ -164,7 +168,8 @@ func (k *Kernel) blocked(module string) string {
 	for _, file := range slices.Sorted(maps.Values(files)) {
 		for line := range strings.Lines(k.root.Text(file)) {
 			words := strings.Fields(line)
-			if len(words) == 3 && words[0] == "install" && strings.ReplaceAll(words[1], "-", "_") == module && slices.Contains([]string{"true", "false"}, path.Base(words[2])) {
+			replacesIt := len(words) == 3 && words[0] == "install" && strings.ReplaceAll(words[1], "-", "_") == module
+			if replacesIt && slices.Contains([]string{"true", "false"}, path.Base(words[2])) {
 				return file + " keeps " + module + " from being loaded"
 			}
 		}

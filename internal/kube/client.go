@@ -88,7 +88,8 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	harmless := r.Method == http.MethodGet || r.Method == http.MethodDelete || strings.Contains(r.Path, "dryRun=All")
 	for attempt := 1; ; attempt++ {
 		body, pause, err := c.once(ctx, r)
-		passing := Code(err) == http.StatusTooManyRequests || harmless && (Code(err) >= 500 || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF))
+		wasCut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+		passing := Code(err) == http.StatusTooManyRequests || harmless && (Code(err) >= 500 || wasCut)
 		if !passing || attempt == maxAttempts {
 			return body, err
 		}

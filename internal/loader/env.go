@@ -18,7 +18,8 @@ func (x execution) execEnv(script Step, chain []string) {
 	case call.split && x.IsBusyBox(x.result.Steps[len(x.result.Steps)-1].Entry):
 		x.fail(finding.InvalidShebang, chain, nameInterpreter, "BusyBox's env has no -S option")
 	case !call.split && strings.ContainsAny(line.Argument, " \t"):
-		x.fail(finding.InvalidShebang, chain, "write the line as #!"+line.Interpreter+" -S "+line.Argument, "the kernel hands env %q as one word", line.Argument)
+		fix := "write the line as #!" + line.Interpreter + " -S " + line.Argument
+		x.fail(finding.InvalidShebang, chain, fix, "the kernel hands env %q as one word", line.Argument)
 	case errors.Is(err, errUnsetVariable):
 		x.result.add(Fault{
 			Rule: finding.NotInspected, Effect: Unseen, Chain: chain, Fix: "run the script once to be sure",

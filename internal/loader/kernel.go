@@ -101,7 +101,8 @@ func (x execution) openExecutable(name string, chain []string) (Step, bool) {
 	case !entry.Mode.IsRegular():
 		x.fail(finding.NotExecutable, chain, "put a program at "+name, "%s is not a regular file", it)
 	case !user.CanExecute(entry.File):
-		x.fail(finding.NotExecutable, chain, shellword.Join("chmod", "a+rx", entry.Path), "%s is not executable for user %d (%s)", it, user.UID, ownership(entry.File))
+		fix := shellword.Join("chmod", "a+rx", entry.Path)
+		x.fail(finding.NotExecutable, chain, fix, "%s is not executable for user %d (%s)", it, user.UID, ownership(entry.File))
 	default:
 		info, err := entry.Program()
 		if err == nil {
@@ -123,7 +124,8 @@ func (x execution) unresolved(name string, partial rootfs.Entry, err error, chai
 	switch {
 	case errors.Is(err, rootfs.ErrDenied):
 		dir, _ := x.Root.Stat(stopped.Path)
-		x.fail(finding.NotExecutable, chain, shellword.Join("chmod", "a+rx", stopped.Path), "user %d may not enter %s (%s)", x.Env.User.UID, stopped.Path, ownership(dir.File))
+		fix := shellword.Join("chmod", "a+rx", stopped.Path)
+		x.fail(finding.NotExecutable, chain, fix, "user %d may not enter %s (%s)", x.Env.User.UID, stopped.Path, ownership(dir.File))
 		return
 	case !rootfs.IsAbsent(err):
 		x.unseen(name, chain, err)
@@ -217,7 +219,15 @@ func (x execution) execLoader(main *Object, chain []string) {
 			Problem: fmt.Sprintf("its loader %s is neither glibc's nor musl's", name),
 		})
 	default:
-		x.link(main, &Object{Name: name, Path: name, Entry: step.Entry, ELF: loader, Parent: main, FoundBy: "named by the program", IsLoader: true}, chain)
+		x.link(main, &Object{
+			Name:     name,
+			Path:     name,
+			Entry:    step.Entry,
+			ELF:      loader,
+			Parent:   main,
+			FoundBy:  "named by the program",
+			IsLoader: true,
+		}, chain)
 	}
 }
 

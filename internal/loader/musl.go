@@ -133,7 +133,8 @@ func (m musl) bind(objects []*Object) {
 				isAlias && provider == m.loader && slices.Contains(m.loader.ELF.Libc.LargeFileAliases, plain)
 		})
 		var evidence []string
-		if slices.ContainsFunc(o.ELF.VersionNeeds, func(need program.VersionNeed) bool { return strings.HasPrefix(need.Version, "GLIBC_") }) {
+		isGlibcs := func(need program.VersionNeed) bool { return strings.HasPrefix(need.Version, "GLIBC_") }
+		if slices.ContainsFunc(o.ELF.VersionNeeds, isGlibcs) {
 			evidence = []string{o.Name + " is built for glibc, and the loader is musl's"}
 		}
 		m.reportUndefined(o, undefined, Fatal, evidence)

@@ -72,8 +72,10 @@ func (s *search) whyNotSearched(dir string) (hint, fix string) {
 	switch {
 	case len(s.remarks) > 0 && strings.Contains(s.remarks[0], "circle"):
 		return found + "the looping link ends the search before it", "remove the looping link"
-	case s.secure && strings.Contains(s.Env.Get("LD_LIBRARY_PATH")+s.main.ELF.RunPath+s.main.ELF.RPath, dir), s.secure && strings.Contains(s.main.ELF.RunPath+s.main.ELF.RPath, "ORIGIN"):
-		return found + "the loader ignores LD_LIBRARY_PATH and $ORIGIN for a program that is setuid or has file capabilities", "move it to a default directory"
+	case s.secure && strings.Contains(s.Env.Get("LD_LIBRARY_PATH")+s.main.ELF.RunPath+s.main.ELF.RPath, dir),
+		s.secure && strings.Contains(s.main.ELF.RunPath+s.main.ELF.RPath, "ORIGIN"):
+		return found + "the loader ignores LD_LIBRARY_PATH and $ORIGIN for a program that is setuid or has file capabilities",
+			"move it to a default directory"
 	case s.loader.ELF.Libc.Kind == program.Musl:
 		file := musl{s.process}.pathFile()
 		return found + "musl does not search there", fmt.Sprintf("list %s in %s, after /lib:/usr/local/lib:/usr/lib", dir, file)

@@ -26,7 +26,8 @@ func (x execution) execScript(script Step, chain []string, depth int) {
 		x.fail(finding.InvalidShebang, chain, "name an interpreter in the first 255 bytes of "+script.Entry.Path,
 			"%s has a #! line that is empty or too long", it)
 	case depth >= maxScriptDepth || len(x.result.Steps) > maxSteps:
-		x.fail(finding.InvalidShebang, chain, "name a binary in the #! line of "+script.Entry.Path, "scripts name scripts as interpreters too many times")
+		fix := "name a binary in the #! line of " + script.Entry.Path
+		x.fail(finding.InvalidShebang, chain, fix, "scripts name scripts as interpreters too many times")
 	case x.brokenByCarriageReturn(shebang):
 		line := strings.TrimSuffix("#!"+shebang.Interpreter+" "+shebang.Argument, " ")
 		x.fail(finding.InvalidShebang, chain, toUnix, "%s has Windows line ends, so its #! line reads %s", it, strconv.Quote(line))

@@ -72,7 +72,8 @@ func (s *search) try(candidate, foundBy string) outcome {
 		}
 		return absent
 	case rootfs.IsAbsent(err):
-		if n := len(entry.Via); n > 0 && slices.ContainsFunc(entry.Via, func(link rootfs.Entry) bool { return path.Base(link.Path) == path.Base(candidate) }) {
+		isCandidate := func(link rootfs.Entry) bool { return path.Base(link.Path) == path.Base(candidate) }
+		if n := len(entry.Via); slices.ContainsFunc(entry.Via, isCandidate) {
 			s.remark("%s is a link to %s, which does not exist", entry.Via[n-1].Path, entry.Via[n-1].Link)
 		}
 		return absent
@@ -85,7 +86,12 @@ func (s *search) try(candidate, foundBy string) outcome {
 		info, err = entry.Program()
 	}
 	if err != nil {
-		s.fault = &Fault{Rule: finding.NotInspected, Effect: Unseen, Problem: fmt.Sprintf("%s cannot be read: %v", candidate, err), Fix: "run kubeneeds as root"}
+		s.fault = &Fault{
+			Rule:    finding.NotInspected,
+			Effect:  Unseen,
+			Problem: fmt.Sprintf("%s cannot be read: %v", candidate, err),
+			Fix:     "run kubeneeds as root",
+		}
 		return settled
 	}
 	passOver, problem := s.rules.judge(info)

@@ -33,7 +33,10 @@ func (c *checker) compare(o *Object, p *pod, stored []byte) error {
 	}
 	for _, l := range lost {
 		c.add(o, l.node, finding.Finding{
-			Rule: finding.DroppedField, Severity: finding.Error, Missing: l.path, Message: "the server silently drops " + l.path,
+			Rule:     finding.DroppedField,
+			Severity: finding.Error,
+			Missing:  l.path,
+			Message:  "the server silently drops " + l.path,
 			Evidence: []string{"no known feature gate explains it: it may be misspelt, newer than the server or its CRD, or removed by a webhook"},
 			Fix:      "correct the field, or upgrade the CRD or the webhook",
 		})

@@ -19,7 +19,8 @@ type fixer struct {
 }
 
 // broadDirs hold more than one component's files, on a host or in an image.
-var broadDirs = regexp.MustCompile(`^/([^/]*|usr/[^/]+|usr/local/[^/]+|var/[^/]+|home/[^/]+|root/.*|etc/(ssl|pki)(/.*)?|etc/kubernetes(/pki(/etcd)?)?|var/lib/kubelet(/pki)?|srv/kubernetes|var/lib/rancher/[^/]+/(agent|server(/.*)?))$`)
+var broadDirs = regexp.MustCompile(`^/([^/]*|usr/[^/]+|usr/local/[^/]+|var/[^/]+|home/[^/]+|root/.*|etc/(ssl|pki)(/.*)?` +
+	`|etc/kubernetes(/pki(/etcd)?)?|var/lib/kubelet(/pki)?|srv/kubernetes|var/lib/rancher/[^/]+/(agent|server(/.*)?))$`)
 
 // group returns the mounts that must change together with m.
 func (f fixer) group(m *mount) []*mount {
@@ -91,7 +92,8 @@ func (f fixer) moveMount(m *mount) (edits []edit, obstacle string) {
 		case other != m && other.destination != dir && mounts.Within(dir, other.destination):
 			return nil, "it would hide files of the volume at " + other.destination
 		case other == m || !mounts.Within(other.destination, dir):
-		case other.destination == dir && other.source() != "" && other.source() == path.Dir(m.source()), sameFiles && f.done[other] && path.Dir(other.destination) == dir:
+		case other.destination == dir && other.source() != "" && other.source() == path.Dir(m.source()),
+			sameFiles && f.done[other] && path.Dir(other.destination) == dir:
 			if text(other.node, "readOnly") != text(m.node, "readOnly") {
 				return nil, "files of that directory are mounted with different readOnly settings"
 			}

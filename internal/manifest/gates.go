@@ -52,8 +52,12 @@ func (c *checker) checkAgainstServer(o *Object, p *pod) {
 
 func (c *checker) addUnserved(o *Object, evidence ...string) {
 	f := finding.Finding{
-		Rule: finding.UnservedAPI, Severity: finding.Error, Missing: o.APIVersion + " " + o.Kind, Evidence: evidence,
-		Message: fmt.Sprintf("Kubernetes %s does not serve %s %s", c.Server.Version.Series(), o.APIVersion, o.Kind), Fix: "install its CRD or turn its API on, or leave the object out",
+		Rule:     finding.UnservedAPI,
+		Severity: finding.Error,
+		Missing:  o.APIVersion + " " + o.Kind,
+		Evidence: evidence,
+		Message:  fmt.Sprintf("Kubernetes %s does not serve %s %s", c.Server.Version.Series(), o.APIVersion, o.Kind),
+		Fix:      "install its CRD or turn its API on, or leave the object out",
 	}
 	if successor := history.Successor(o.Kind, c.Server.Version); successor != "" && successor != o.APIVersion {
 		f.Fix = "convert it to " + successor

@@ -76,7 +76,8 @@ func configure(p *pod, container *podContainer, image verify.Image) verify.Image
 func (c *checker) mountOver(container *podContainer, image *rootfs.Root) (*rootfs.Root, []string) {
 	overlay := image.Overlay()
 	var opaque []string
-	for _, m := range slices.SortedStableFunc(slices.Values(container.mounts), func(a, b *mount) int { return len(a.destination) - len(b.destination) }) {
+	outerFirst := func(a, b *mount) int { return len(a.destination) - len(b.destination) }
+	for _, m := range slices.SortedStableFunc(slices.Values(container.mounts), outerFirst) {
 		if c.Host != nil && m.hostPath() != nil {
 			if entry, err := c.Host.Loader.Root.Stat(m.source()); err == nil {
 				overlay.Mount(m.destination, entry)

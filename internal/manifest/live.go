@@ -24,7 +24,10 @@ func send(ctx context.Context, client *kube.Client, collection string, o *Object
 		return stored, err
 	}
 	stored, updateErr := client.Do(ctx, kube.Request{
-		Method: http.MethodPatch, Path: collection + "/" + url.PathEscape(o.Name) + query, ContentType: "application/merge-patch+json", Body: body,
+		Method:      http.MethodPatch,
+		Path:        collection + "/" + url.PathEscape(o.Name) + query,
+		ContentType: "application/merge-patch+json",
+		Body:        body,
 	})
 	if kube.Code(updateErr) == http.StatusNotFound {
 		return nil, err // another object holds them
@@ -70,7 +73,12 @@ func (c *checker) checkLive(ctx context.Context, o *Object, p *pod) error {
 	})
 	unseen := func(why, fix string) {
 		c.checkAgainstServer(o, p)
-		c.add(o, o.Node, finding.Finding{Rule: finding.NotInspected, Severity: finding.Unknown, Message: "it was checked on paper only: " + why, Fix: fix})
+		c.add(o, o.Node, finding.Finding{
+			Rule:     finding.NotInspected,
+			Severity: finding.Unknown,
+			Message:  "it was checked on paper only: " + why,
+			Fix:      fix,
+		})
 	}
 	switch code := kube.Code(err); {
 	case err == nil:
@@ -109,6 +117,11 @@ func (c *checker) explainRefusal(o *Object, p *pod, refusal error) {
 		}
 	}
 	if !explained {
-		c.add(o, o.Node, finding.Finding{Rule: finding.RejectedObject, Severity: finding.Error, Message: "the server refuses " + o.String(), Evidence: []string{said}})
+		c.add(o, o.Node, finding.Finding{
+			Rule:     finding.RejectedObject,
+			Severity: finding.Error,
+			Message:  "the server refuses " + o.String(),
+			Evidence: []string{said},
+		})
 	}
 }

@@ -92,7 +92,8 @@ func expand(path string) ([]string, error) {
 			return filepath.SkipDir
 		}
 		info, statErr := os.Stat(name)
-		if !hidden && statErr == nil && info.Mode().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, strings.ToLower(filepath.Ext(name))) {
+		isManifest := slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, strings.ToLower(filepath.Ext(name)))
+		if !hidden && statErr == nil && info.Mode().IsRegular() && isManifest {
 			names = append(names, name)
 		}
 		return nil

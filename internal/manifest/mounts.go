@@ -13,9 +13,10 @@ import (
 )
 
 var (
-	credentialName = regexp.MustCompile(`(?i)(kubeconfig|\.(crt|cert|cer|pem|key|p12|jks)$|token$|^(admin|kubelet|scheduler|controller-manager|kube-proxy)\.conf$)`)
-	socketName     = regexp.MustCompile(`\.(sock|socket)$`)
-	configName     = regexp.MustCompile(`\.(conf|cfg|ya?ml|json|toml)$`)
+	credentialName = regexp.MustCompile(`(?i)(kubeconfig|\.(crt|cert|cer|pem|key|p12|jks)$|token$` +
+		`|^(admin|kubelet|scheduler|controller-manager|kube-proxy)\.conf$)`)
+	socketName = regexp.MustCompile(`\.(sock|socket)$`)
+	configName = regexp.MustCompile(`\.(conf|cfg|ya?ml|json|toml)$`)
 	// Locks and logs are written in place, and the rest never changes.
 	steadyName = regexp.MustCompile(`\.(lock|log)$|^(machine-id|os-release|localtime|hostname)$`)
 )
@@ -66,7 +67,9 @@ func (c *checker) judgeMount(p *pod, m *mount) (finding.Finding, bool) {
 	switch isDir := strings.HasPrefix(kind, "Directory") && m.subPath == ""; {
 	case mounts.Canonical(source) == mounts.LockFile && !strings.HasPrefix(kind, "File"):
 		return finding.Finding{
-			Rule: finding.MountType, Severity: finding.Warning, Message: source + " may be created as a directory on a fresh node, which breaks legacy iptables",
+			Rule:     finding.MountType,
+			Severity: finding.Warning,
+			Message:  source + " may be created as a directory on a fresh node, which breaks legacy iptables",
 			Evidence: []string{"on nodes where it is a directory already, FileOrCreate keeps the pod from starting until that is removed"},
 			Fix:      "give the hostPath type FileOrCreate",
 		}, true

@@ -50,7 +50,12 @@ func (c *podContainer) hostMounts() []mounts.Mount {
 	var all []mounts.Mount
 	for _, m := range c.mounts {
 		if m.hostPath() != nil {
-			all = append(all, mounts.Mount{Source: m.source(), Destination: m.destination, Propagation: text(m.node, "mountPropagation"), Line: m.node.Line})
+			all = append(all, mounts.Mount{
+				Source:      m.source(),
+				Destination: m.destination,
+				Propagation: text(m.node, "mountPropagation"),
+				Line:        m.node.Line,
+			})
 		}
 	}
 	return all
@@ -88,7 +93,11 @@ func (p *pod) readContainers() error {
 		for _, m := range items(node, "volumeMounts") {
 			if i := slices.IndexFunc(volumes, func(v *yaml.Node) bool { return text(v, "name") == text(m, "name") }); i >= 0 {
 				c.mounts = append(c.mounts, &mount{
-					node: m, volume: volumes[i], container: c, destination: path.Clean("/" + text(m, "mountPath")), subPath: text(m, "subPath") + text(m, "subPathExpr"),
+					node:        m,
+					volume:      volumes[i],
+					container:   c,
+					destination: path.Clean("/" + text(m, "mountPath")),
+					subPath:     text(m, "subPath") + text(m, "subPathExpr"),
 				})
 			}
 		}

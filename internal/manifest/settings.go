@@ -36,7 +36,8 @@ func (c *checker) checkConfiguredGates(o *Object, p *pod) {
 	for _, container := range p.containers {
 		words := strings.Fields(strings.Join(container.commandLine(), " "))
 		name, _, _ := strings.Cut(path.Base(text(container.node, "image")), ":")
-		if !slices.ContainsFunc(append(slices.Clip(words), name), func(word string) bool { return coreComponent.MatchString(path.Base(word)) && word[0] != '-' }) {
+		isCore := func(word string) bool { return coreComponent.MatchString(path.Base(word)) && word[0] != '-' }
+		if !isCore(name) && !slices.ContainsFunc(words, isCore) {
 			continue
 		}
 		version := cmp.Or(c.Catalog.KubernetesVersion(text(container.node, "image")), target)
@@ -59,7 +60,11 @@ func (c *checker) checkSettings(o *Object, at *yaml.Node, settings map[string]bo
 				at = at.Content[i]
 			}
 			c.add(o, at, finding.Finding{
-				Rule: finding.InvalidGate, Severity: finding.Error, Missing: gate, Message: problem + "; the component will not start", Fix: "remove " + gate + " from the feature gates",
+				Rule:     finding.InvalidGate,
+				Severity: finding.Error,
+				Missing:  gate,
+				Message:  problem + "; the component will not start",
+				Fix:      "remove " + gate + " from the feature gates",
 			})
 		}
 	}

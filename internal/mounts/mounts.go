@@ -47,7 +47,8 @@ func CheckPropagation(all []Mount) []finding.Finding {
 	isShared := func(m Mount) bool { return m.Propagation == "Bidirectional" }
 	isVolumeDir := func(m Mount) bool {
 		source := Canonical(m.Source)
-		return strings.HasSuffix(source, "/kubelet/pods") || strings.HasSuffix(source, "/kubelet/plugins") || strings.Contains(source, "/kubelet/plugins/kubernetes.io")
+		return strings.HasSuffix(source, "/kubelet/pods") || strings.HasSuffix(source, "/kubelet/plugins") ||
+			strings.Contains(source, "/kubelet/plugins/kubernetes.io")
 	}
 	mountsVolumes := slices.ContainsFunc(all, func(m Mount) bool { return isVolumeDir(m) && isShared(m) })
 	for _, m := range all {

@@ -75,7 +75,8 @@ func (c command) binary(host, in *rootfs.Root, searchPath string) string {
 // findProgram also looks where installers put programs on read-only systems.
 func findProgram(root *rootfs.Root, name, searchPath string) string {
 	const elsewhere = ":/opt/bin:/opt/kubernetes/bin:/home/kubernetes/bin:/opt/rke2/bin"
-	if found, ok := loader.New(root, loader.Env{Vars: []string{"PATH=" + cmp.Or(searchPath, loader.DefaultPath) + elsewhere}}).LookPath(name); ok {
+	env := loader.Env{Vars: []string{"PATH=" + cmp.Or(searchPath, loader.DefaultPath) + elsewhere}}
+	if found, ok := loader.New(root, env).LookPath(name); ok {
 		return found
 	}
 	return ""

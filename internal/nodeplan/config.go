@@ -11,7 +11,8 @@ import (
 	"github.com/kubeneeds/kubeneeds/internal/yamlfile"
 )
 
-const knownConfigs = "kubeadm's configuration, a KubeProxyConfiguration or KubeletConfiguration, an RKE2, k3s or k0s config, a kops Cluster, or an EKS NodeConfig"
+const knownConfigs = "kubeadm's configuration, a KubeProxyConfiguration or KubeletConfiguration, " +
+	"an RKE2, k3s or k0s config, a kops Cluster, or an EKS NodeConfig"
 
 // ApplyFile takes in an installer's configuration file, known by its content.
 func (p *Plan) ApplyFile(name string, text []byte) error {

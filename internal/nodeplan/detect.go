@@ -31,25 +31,45 @@ type distribution struct {
 
 // distributions is in the order that settles a tie. The last stands in when none is found.
 var distributions = []distribution{
-	{name: "rke2", markers: []string{"/etc/rancher/rke2", "/var/lib/rancher/rke2"}, installed: []string{"/var/lib/rancher/rke2/agent"}, daemons: []string{"rke2"}},
 	{
-		name: "k3s", markers: []string{"/etc/rancher/k3s", "/var/lib/rancher/k3s", "/usr/local/bin/k3s"}, installed: []string{"/var/lib/rancher/k3s/agent"},
-		daemons: []string{"k3s", "k3s-server", "k3s-agent"}, embedsKubelet: true,
-	},
-	{name: "k0s", markers: []string{"/etc/k0s", "/var/lib/k0s"}, installed: []string{"/var/lib/k0s/bin"}, daemons: []string{"k0s"}},
-	{
-		name: "kops", markers: []string{"/opt/kops", "/etc/kubernetes/manifests/kube-proxy.manifest"}, installed: []string{"/var/lib/kubelet/kubeconfig"},
-		kubeletArgs: []string{"--config=/var/lib/kubelet/kubelet.conf"}, environmentFiles: []string{"/etc/sysconfig/kubelet"},
+		name:      "rke2",
+		markers:   []string{"/etc/rancher/rke2", "/var/lib/rancher/rke2"},
+		installed: []string{"/var/lib/rancher/rke2/agent"},
+		daemons:   []string{"rke2"},
 	},
 	{
-		name: "eks", markers: []string{"/etc/eks", "/etc/kubernetes/kubelet/config.json"}, installed: []string{"/var/lib/kubelet/kubeconfig"},
+		name:          "k3s",
+		markers:       []string{"/etc/rancher/k3s", "/var/lib/rancher/k3s", "/usr/local/bin/k3s"},
+		installed:     []string{"/var/lib/rancher/k3s/agent"},
+		daemons:       []string{"k3s", "k3s-server", "k3s-agent"},
+		embedsKubelet: true,
+	},
+	{
+		name:      "k0s",
+		markers:   []string{"/etc/k0s", "/var/lib/k0s"},
+		installed: []string{"/var/lib/k0s/bin"},
+		daemons:   []string{"k0s"},
+	},
+	{
+		name:             "kops",
+		markers:          []string{"/opt/kops", "/etc/kubernetes/manifests/kube-proxy.manifest"},
+		installed:        []string{"/var/lib/kubelet/kubeconfig"},
+		kubeletArgs:      []string{"--config=/var/lib/kubelet/kubelet.conf"},
+		environmentFiles: []string{"/etc/sysconfig/kubelet"},
+	},
+	{
+		name:             "eks",
+		markers:          []string{"/etc/eks", "/etc/kubernetes/kubelet/config.json"},
+		installed:        []string{"/var/lib/kubelet/kubeconfig"},
 		kubeletArgs:      []string{"--config=/etc/kubernetes/kubelet/config.json", "--config-dir=/etc/kubernetes/kubelet/config.json.d"},
 		environmentFiles: []string{"/etc/eks/kubelet/environment"},
 	},
 	{
-		name: "kubeadm", markers: []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/kubernetes/kubelet.conf", "/etc/kubernetes/admin.conf", "/usr/bin/kubeadm"},
-		installed:   []string{"/etc/kubernetes/kubelet.conf", "/var/lib/kubelet/kubeadm-flags.env", "/etc/kubernetes/admin.conf"},
-		kubeletArgs: []string{"--config=/var/lib/kubelet/config.yaml"}, environmentFiles: []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet"},
+		name:             "kubeadm",
+		markers:          []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/kubernetes/kubelet.conf", "/etc/kubernetes/admin.conf", "/usr/bin/kubeadm"},
+		installed:        []string{"/etc/kubernetes/kubelet.conf", "/var/lib/kubelet/kubeadm-flags.env", "/etc/kubernetes/admin.conf"},
+		kubeletArgs:      []string{"--config=/var/lib/kubelet/config.yaml"},
+		environmentFiles: []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet"},
 	},
 }
 
@@ -118,7 +138,14 @@ func chooseDistribution(root *rootfs.Root, running map[string]command, chosen Se
 // distribution; modes are kube-proxy's, the default first. With an error, the
 // plan holds all that the other files showed.
 func Detect(root *rootfs.Root, chosen Setting, modes []string) (*Plan, error) {
-	p := &Plan{root: root, modes: modes, Features: map[string]bool{}, APIPort: 6443, EtcdDir: "/var/lib/etcd", kubeletDir: "/var/lib/kubelet"}
+	p := &Plan{
+		root:       root,
+		modes:      modes,
+		Features:   map[string]bool{},
+		APIPort:    6443,
+		EtcdDir:    "/var/lib/etcd",
+		kubeletDir: "/var/lib/kubelet",
+	}
 	p.Role.Set(Worker, Assumed)
 	p.Mode.Set(modes[0], defaultMode)
 	p.KubeProxy.Set(InPod, Assumed)

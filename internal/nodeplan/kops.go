@@ -61,7 +61,9 @@ func (p *Plan) applyKopsKubelet(spec *yaml.Node) error {
 	k := &p.Kubelet
 	var gates map[string]string
 	err := cmp.Or(
-		decodeField(spec, "failSwapOn", &k.FailSwapOn), decodeField(spec, "failCgroupV1", &k.FailCgroupV1), decodeField(spec, "protectKernelDefaults", &k.ProtectKernelDefaults),
+		decodeField(spec, "failSwapOn", &k.FailSwapOn),
+		decodeField(spec, "failCgroupV1", &k.FailCgroupV1),
+		decodeField(spec, "protectKernelDefaults", &k.ProtectKernelDefaults),
 		decodeField(spec, "memorySwapBehavior", &k.MemorySwap.SwapBehavior), decodeField(spec, "featureGates", &gates),
 	)
 	for name, value := range gates {

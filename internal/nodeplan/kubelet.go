@@ -116,7 +116,10 @@ func (k *Kubelet) setGate(name, value string) {
 // volumeFeatures gives the feature behind each directory that the kubelet makes
 // for a pod's volumes. It stays there when the mount fails.
 var volumeFeatures = map[string]string{
-	"volumes/kubernetes.io~nfs": "nfs", "volumes/kubernetes.io~iscsi": "iscsi", "volumes/kubernetes.io~fc": "fibre-channel", "volumeDevices": "block-volumes",
+	"volumes/kubernetes.io~nfs":   "nfs",
+	"volumes/kubernetes.io~iscsi": "iscsi",
+	"volumes/kubernetes.io~fc":    "fibre-channel",
+	"volumeDevices":               "block-volumes",
 }
 
 func (p *Plan) detectVolumes() {

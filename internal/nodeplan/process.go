@@ -48,7 +48,13 @@ func processes(root *rootfs.Root) map[string]command {
 		if _, seen := found[name]; seen || !wanted || isTool {
 			continue
 		}
-		c := command{args: args, env: map[string]string{}, pid: pid, source: "process " + pid + ", " + name, contained: nesting(root, pid) > nodesNesting}
+		c := command{
+			args:      args,
+			env:       map[string]string{},
+			pid:       pid,
+			source:    "process " + pid + ", " + name,
+			contained: nesting(root, pid) > nodesNesting,
+		}
 		for pair := range strings.SplitSeq(root.Text("/proc/"+pid+"/environ"), "\x00") {
 			key, value, _ := strings.Cut(pair, "=")
 			c.env[key] = value

@@ -128,7 +128,8 @@ func (p *Plan) detectStaticPods() error {
 			}
 			p.KubeProxy.Set(InPod, name)
 			// Older manifests start it through sh -c.
-			return p.applyProxyCommand(command{args: strings.Fields(strings.Join(slices.Concat(container.Command, container.Args), " ")), source: name}, p.root)
+			args := strings.Fields(strings.Join(slices.Concat(container.Command, container.Args), " "))
+			return p.applyProxyCommand(command{args: args, source: name}, p.root)
 		})
 		if err != nil {
 			return err

@@ -56,8 +56,9 @@ func (p *Plan) rancherDataDir(config rancherConfig) string {
 }
 
 func isRancherKey(key string) bool {
-	return strings.HasSuffix(key, "-arg") || strings.HasPrefix(key, "disable") || strings.HasPrefix(key, "node-") || strings.HasPrefix(key, "cluster-") ||
-		strings.HasPrefix(key, "flannel-") || slices.Contains([]string{"token", "server", "cni", "tls-san", "data-dir", "profile", "write-kubeconfig-mode", "prefer-bundled-bin"}, key)
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
+	return strings.HasSuffix(key, "-arg") || slices.ContainsFunc([]string{"disable", "node-", "cluster-", "flannel-"}, hasPrefix) ||
+		slices.Contains([]string{"token", "server", "cni", "tls-san", "data-dir", "profile", "write-kubeconfig-mode", "prefer-bundled-bin"}, key)
 }
 
 // applyRancherFile takes in a file that has no kind, and is known by its keys.

@@ -84,7 +84,7 @@ func (p *Plan) containerdSettings(process command) runtimeSettings {
 			p.readRuntimeFile(settings, name)
 		}
 	}
-	if slices.ContainsFunc(settings["disabled_plugins"], func(name string) bool { return name == "cri" || name == "io.containerd.grpc.v1.cri" }) {
+	if disabled := settings["disabled_plugins"]; slices.Contains(disabled, "cri") || slices.Contains(disabled, "io.containerd.grpc.v1.cri") {
 		p.CRIDisabledIn = file
 	}
 	return settings

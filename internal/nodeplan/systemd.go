@@ -12,7 +12,9 @@ import (
 )
 
 // unitDirs is in rising order of precedence.
-var unitDirs = []string{"/lib/systemd/system", "/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/run/systemd/system", "/etc/systemd/system"}
+var unitDirs = []string{
+	"/lib/systemd/system", "/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/run/systemd/system", "/etc/systemd/system",
+}
 
 // unit returns the command of a systemd service, with its drop-ins applied.
 func unit(root *rootfs.Root, name string) (command, bool) {

@@ -57,7 +57,13 @@ type Built struct {
 
 // Scratch returns an image with no layers.
 func Scratch(platform v1.Platform, config v1.Config) (*Image, error) {
-	file := &v1.ConfigFile{OS: "linux", Architecture: platform.Architecture, Variant: platform.Variant, Config: config, RootFS: v1.RootFS{Type: "layers"}}
+	file := &v1.ConfigFile{
+		OS:           "linux",
+		Architecture: platform.Architecture,
+		Variant:      platform.Variant,
+		Config:       config,
+		RootFS:       v1.RootFS{Type: "layers"},
+	}
 	raw, err := json.Marshal(file)
 	return &Image{Platform: *file.Platform(), Config: file, rawConfig: raw}, err
 }
@@ -116,7 +122,8 @@ func (b *blob) describe() error {
 	defer r.Close()
 	head := make([]byte, 10)
 	n, _ := io.ReadFull(r, head)
-	b.MediaType = cmp.Or(map[compression]types.MediaType{gzipped: types.OCILayer, zstandard: types.OCILayerZStd}[detectCompression(head[:n])], types.OCIUncompressedLayer)
+	packedTypes := map[compression]types.MediaType{gzipped: types.OCILayer, zstandard: types.OCILayerZStd}
+	b.MediaType = cmp.Or(packedTypes[detectCompression(head[:n])], types.OCIUncompressedLayer)
 	b.Digest, b.Size, err = v1.SHA256(io.MultiReader(bytes.NewReader(head[:n]), r))
 	return err
 }

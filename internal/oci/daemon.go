@@ -37,7 +37,8 @@ func saveFromDaemon(ctx context.Context, ref Reference) (io.ReadCloser, error) {
 		endpoint.Host = address
 		if os.Getenv("DOCKER_TLS_VERIFY") != "" {
 			dir := cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dockerConfigDir())
-			if transport.TLSClientConfig, err = tlsConfig([]string{filepath.Join(dir, "ca.pem")}, filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")); err != nil {
+			in := func(name string) string { return filepath.Join(dir, name) }
+			if transport.TLSClientConfig, err = tlsConfig([]string{in("ca.pem")}, in("cert.pem"), in("key.pem")); err != nil {
 				return nil, err
 			}
 			endpoint.Scheme = "https"

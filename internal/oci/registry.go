@@ -99,7 +99,8 @@ func (s *registryStore) open(ctx context.Context, blob string) (io.ReadCloser, e
 		blob = "blobs/" + strings.Replace(digest, "/", ":", 1)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	d := &download{store: s, url: fmt.Sprintf("%s://%s/v2/%s/%s", s.repository.Scheme(), s.repository.RegistryStr(), s.repository.RepositoryStr(), blob)}
+	url := fmt.Sprintf("%s://%s/v2/%s/%s", s.repository.Scheme(), s.repository.RegistryStr(), s.repository.RepositoryStr(), blob)
+	d := &download{store: s, url: url}
 	// The body ends with its context, so closing is safe during a read.
 	return readCloser{readerFunc(func(p []byte) (int, error) { return d.read(ctx, p) }), func() error { cancel(); return nil }}, nil
 }

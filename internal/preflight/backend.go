@@ -30,7 +30,10 @@ func (n *Node) checkBackends() {
 		n.unseen("iptables rules", "the iptables rules cannot be read: "+err.Error(), "run kubeneeds as root, with CAP_NET_ADMIN and CAP_NET_RAW")
 	case legacy && nft:
 		n.Add(finding.Finding{
-			Rule: finding.IptablesBackend, Severity: finding.Warning, Subject: "iptables", Message: "there are rules in both the legacy and the nft backend of iptables",
+			Rule:     finding.IptablesBackend,
+			Severity: finding.Warning,
+			Subject:  "iptables",
+			Message:  "there are rules in both the legacy and the nft backend of iptables",
 			Evidence: []string{"the two sets are not ordered against each other, and each tool sees only one"},
 			Fix:      "compare iptables-legacy-save with iptables-nft-save, move the program that writes the odd set to the other backend, and reboot",
 		})
@@ -47,9 +50,12 @@ func (n *Node) checkImageBackend(image *verify.Checker) {
 		return
 	}
 	f := finding.Finding{
-		Rule: finding.IptablesBackend, Severity: finding.Warning, Subject: "iptables", Evidence: []string{"the node's own iptables is the " + n.backend + " one"},
-		Message: "the image's iptables uses the " + own + " backend, and the node uses " + n.backend,
-		Fix:     "link the image's iptables to xtables-" + n.backend + "-multi, or put a wrapper in that picks the node's backend",
+		Rule:     finding.IptablesBackend,
+		Severity: finding.Warning,
+		Subject:  "iptables",
+		Evidence: []string{"the node's own iptables is the " + n.backend + " one"},
+		Message:  "the image's iptables uses the " + own + " backend, and the node uses " + n.backend,
+		Fix:      "link the image's iptables to xtables-" + n.backend + "-multi, or put a wrapper in that picks the node's backend",
 	}
 	if n.backendInUse {
 		f.Severity = finding.Error
@@ -66,7 +72,9 @@ func (n *Node) picksBackend(image *verify.Checker) bool {
 		return found && strings.HasPrefix(name, "iptables-"+n.backend)
 	}
 	return slices.ContainsFunc(image.Running, func(component verify.Running) bool {
-		return slices.ContainsFunc(component.NeedsIn(component.Mode), func(need catalog.Need) bool { return slices.ContainsFunc(need.Choice(), isVariant) })
+		return slices.ContainsFunc(component.NeedsIn(component.Mode), func(need catalog.Need) bool {
+			return slices.ContainsFunc(need.Choice(), isVariant)
+		})
 	})
 }
 
@@ -76,7 +84,10 @@ func (n *Node) checkLockFile() {
 		return
 	}
 	f := finding.Finding{
-		Rule: finding.MountType, Severity: finding.Warning, Subject: mounts.LockFile, Message: mounts.LockFile + " is a directory, and legacy iptables needs a file there",
+		Rule:     finding.MountType,
+		Severity: finding.Warning,
+		Subject:  mounts.LockFile,
+		Message:  mounts.LockFile + " is a directory, and legacy iptables needs a file there",
 		Evidence: []string{"the nft backend takes no lock, but a pod that asks for a file there will not start"},
 		Fix:      "rmdir " + mounts.LockFile + ", give each volume for it the type FileOrCreate, and restart the pods that mount it",
 	}

@@ -39,8 +39,12 @@ func (n *Node) checkPlugins() {
 		if !ok {
 			n.Count(plugin.Type)
 			n.fail("CNI", finding.Finding{
-				Rule: finding.MissingProgram, Subject: path.Join(n.Plan.PluginDirs[0], plugin.Type), Missing: plugin.Type, Evidence: why,
-				Message: fmt.Sprintf("the CNI plugin %s is not in %s", plugin.Type, strings.Join(n.Plan.PluginDirs, " or ")), Fix: "install the plugin there",
+				Rule:     finding.MissingProgram,
+				Subject:  path.Join(n.Plan.PluginDirs[0], plugin.Type),
+				Missing:  plugin.Type,
+				Evidence: why,
+				Message:  fmt.Sprintf("the CNI plugin %s is not in %s", plugin.Type, strings.Join(n.Plan.PluginDirs, " or ")),
+				Fix:      "install the plugin there",
 			})
 			continue
 		}

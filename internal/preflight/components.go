@@ -82,7 +82,12 @@ func (n *Node) checkProxy() {
 		return
 	}
 	if err := instance.CheckMode(p.Mode.Value); err != nil {
-		n.fail("KubeProxyMode", finding.Finding{Rule: finding.UnavailableMode, Subject: instance.Name, Message: err.Error(), Fix: "choose another mode or version"})
+		n.fail("KubeProxyMode", finding.Finding{
+			Rule:    finding.UnavailableMode,
+			Subject: instance.Name,
+			Message: err.Error(),
+			Fix:     "choose another mode or version",
+		})
 		return
 	}
 	if mode := instance.Mode(p.Mode.Value); mode.Caution != "" && instance.Within(mode.CautionVersions) {

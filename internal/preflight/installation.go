@@ -41,8 +41,10 @@ func (n *Node) checkPorts() {
 			_, hex, _ := strings.Cut(fields[1], ":")
 			if port, _ := strconv.ParseInt(hex, 16, 32); users[int(port)] != "" {
 				n.fail(fmt.Sprint("Port-", port), finding.Finding{
-					Rule: finding.PortInUse, Subject: fmt.Sprint("port ", port), Message: fmt.Sprintf("port %d is in use, and %s will need it", port, users[int(port)]),
-					Fix: fmt.Sprintf("stop what listens there; ss -ltnp 'sport = :%d' names it", port),
+					Rule:    finding.PortInUse,
+					Subject: fmt.Sprint("port ", port),
+					Message: fmt.Sprintf("port %d is in use, and %s will need it", port, users[int(port)]),
+					Fix:     fmt.Sprintf("stop what listens there; ss -ltnp 'sport = :%d' names it", port),
 				})
 			}
 		}
@@ -59,7 +61,9 @@ func (n *Node) checkLeftovers() {
 	}
 	switch {
 	case p.Role.Value == nodeplan.ControlPlane:
-		files = append(files, "manifests/kube-apiserver.yaml", "manifests/kube-controller-manager.yaml", "manifests/kube-scheduler.yaml", "manifests/etcd.yaml")
+		for _, pod := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"} {
+			files = append(files, "manifests/"+pod+".yaml")
+		}
 		n.checkEtcdDir()
 	case isJoin || p.Role.Source != nodeplan.Assumed: // a control plane may be handed its CA beforehand
 		files = append(files, "pki/ca.crt")
@@ -83,6 +87,9 @@ func (n *Node) checkEtcdDir() {
 
 func (n *Node) failLeftover(check, name string) {
 	n.fail(check+strings.ReplaceAll(name, "/", "-"), finding.Finding{
-		Rule: finding.LeftoverFile, Subject: name, Message: name + " is left from an earlier installation", Fix: "kubeadm reset, if nothing of that installation is wanted",
+		Rule:    finding.LeftoverFile,
+		Subject: name,
+		Message: name + " is left from an earlier installation",
+		Fix:     "kubeadm reset, if nothing of that installation is wanted",
 	})
 }

@@ -19,7 +19,12 @@ func (n *Node) checkKernelNeeds(instance catalog.Instance, mode string, enabled 
 		if need.Name() == "ip_vs_rr" && n.Plan.Scheduler != "" {
 			need.Names = catalog.Choices{{"ip_vs_" + n.Plan.Scheduler}}
 		}
-		f := finding.Finding{Severity: need.Severity.Level(), Subject: need.Name(), Missing: need.Name(), Evidence: need.Reasons(instance.Title())}
+		f := finding.Finding{
+			Severity: need.Severity.Level(),
+			Subject:  need.Name(),
+			Missing:  need.Name(),
+			Evidence: need.Reasons(instance.Title()),
+		}
 		switch need.Kind {
 		case catalog.Kernel:
 			n.checkModule(need.Choice(), f)
@@ -53,8 +58,12 @@ func (n *Node) checkModule(names catalog.Choice, f finding.Finding) {
 		n.fail("SystemVerification", f)
 	case kernel.Unknown:
 		n.Add(finding.Finding{
-			Rule: finding.MissingKernelFeature, Severity: finding.Unknown, Subject: f.Subject, Missing: "the kernel's module lists",
-			Message: "nothing shows whether the kernel has " + names.String(), Fix: "make /lib/modules or the kernel's configuration readable under the root",
+			Rule:     finding.MissingKernelFeature,
+			Severity: finding.Unknown,
+			Subject:  f.Subject,
+			Missing:  "the kernel's module lists",
+			Message:  "nothing shows whether the kernel has " + names.String(),
+			Fix:      "make /lib/modules or the kernel's configuration readable under the root",
 		})
 	default:
 	}

@@ -67,7 +67,9 @@ func (n *Node) checkNameResolves() {
 			servers = append(servers, words[1:]...)
 		}
 	}
-	asksNoServer := slices.ContainsFunc(n.wordsOfLines("/etc/nsswitch.conf"), func(words []string) bool { return slices.Equal(words, []string{"hosts:", "files"}) })
+	asksNoServer := slices.ContainsFunc(n.wordsOfLines("/etc/nsswitch.conf"), func(words []string) bool {
+		return slices.Equal(words, []string{"hosts:", "files"})
+	})
 	f := finding.Finding{Rule: finding.NodeName, Subject: name, Fix: "add " + name + " to /etc/hosts, with the node's address"}
 	switch {
 	case len(servers) == 0 || asksNoServer:

@@ -23,7 +23,11 @@ func (n *Node) describePlan() {
 	n.Fact("distribution", cmp.Or(p.Distribution.Value, "none found")+", "+state, p.Distribution.Source)
 	n.Fact("role", p.Role.Value, p.Role.Source)
 	n.Fact("Kubernetes", version.Value, version.Source)
-	n.Fact("kube-proxy", map[string]string{nodeplan.InPod: "in a pod", nodeplan.OnHost: "on the host", nodeplan.Nowhere: "none"}[p.KubeProxy.Value], p.KubeProxy.Source)
+	n.Fact("kube-proxy", map[string]string{
+		nodeplan.InPod:   "in a pod",
+		nodeplan.OnHost:  "on the host",
+		nodeplan.Nowhere: "none",
+	}[p.KubeProxy.Value], p.KubeProxy.Source)
 	if p.KubeProxy.Value != nodeplan.Nowhere {
 		n.Fact("proxy mode", p.Mode.Value, p.Mode.Source)
 	}
@@ -51,8 +55,12 @@ func (n *Node) unseen(subject, message, fix string) {
 // unseenLive reports state that only a running system shows.
 func (n *Node) unseenLive(subject string) {
 	n.Add(finding.Finding{
-		Rule: finding.NotInspected, Severity: finding.Unknown, Subject: subject, Missing: "live state",
-		Message: subject + " cannot be seen in this root", Fix: "check the running node as root, with its /proc, /sys and /run under --root",
+		Rule:     finding.NotInspected,
+		Severity: finding.Unknown,
+		Subject:  subject,
+		Missing:  "live state",
+		Message:  subject + " cannot be seen in this root",
+		Fix:      "check the running node as root, with its /proc, /sys and /run under --root",
 	})
 }
 

@@ -30,14 +30,19 @@ func (n *Node) checkRuntime() {
 	n.Count("runtime")
 	configured := strings.TrimPrefix(p.Kubelet.RuntimeEndpoint, "unix://")
 	sockets := []string{cmp.Or(configured, containerdSocket)}
-	if found := slices.DeleteFunc(slices.Clone(RuntimeSockets), func(name string) bool { return !n.root.Exists(name) }); configured == "" && len(found) > 0 {
+	found := slices.DeleteFunc(slices.Clone(RuntimeSockets), func(name string) bool { return !n.root.Exists(name) })
+	if configured == "" && len(found) > 0 {
 		sockets = found
 	}
 	if slices.ContainsFunc(sockets, func(socket string) bool { return n.probeRuntime(socket) == nil }) {
 		return
 	}
 	socket := sockets[0]
-	f := finding.Finding{Rule: finding.ContainerRuntime, Subject: socket, Fix: "start the container runtime, or correct containerRuntimeEndpoint"}
+	f := finding.Finding{
+		Rule:    finding.ContainerRuntime,
+		Subject: socket,
+		Fix:     "start the container runtime, or correct containerRuntimeEndpoint",
+	}
 	// With no sign of Kubernetes, the runtime may be yet to come.
 	isGuess := configured == "" && p.Distribution.Value == ""
 	if isGuess {

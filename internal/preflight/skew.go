@@ -28,8 +28,11 @@ func (n *Node) checkSkew() {
 	version, _ := kubever.Parse(kubelet.Value)
 	if problem := kubever.NodeSkew(version, server); problem != "" {
 		n.fail("KubeletVersion", finding.Finding{
-			Rule: finding.VersionSkew, Subject: "kubelet", Message: fmt.Sprintf("kubelet %s is %s the API server, v%s", kubelet.Value, problem, server),
-			Evidence: []string{"its version is from " + kubelet.Source}, Fix: "install kubelet " + server.Series(),
+			Rule:     finding.VersionSkew,
+			Subject:  "kubelet",
+			Message:  fmt.Sprintf("kubelet %s is %s the API server, v%s", kubelet.Value, problem, server),
+			Evidence: []string{"its version is from " + kubelet.Source},
+			Fix:      "install kubelet " + server.Series(),
 		})
 	}
 }

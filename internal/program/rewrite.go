@@ -41,7 +41,8 @@ func Rehome(content []byte, interpreter, rpath string, extra []string) ([]byte, 
 	offset := uint64(len(out))
 	address := (end+largestPage-1)&^(largestPage-1) + offset%largestPage
 
-	added, dynamicAt, err := newTables(m, address, word, interpreter, rpath, slices.DeleteFunc(slices.Clone(extra), func(name string) bool { return slices.Contains(e.Needed, name) }))
+	unnamed := slices.DeleteFunc(slices.Clone(extra), func(name string) bool { return slices.Contains(e.Needed, name) })
+	added, dynamicAt, err := newTables(m, address, word, interpreter, rpath, unnamed)
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,12 @@ func (e *ELF) readSymbols(d *dynamic) error {
 	for _, i := range used {
 		s, use := table.at(i), uses[i]
 		if (s.section == elf.SHN_UNDEF || use.copied) && elf.ST_BIND(s.info) == elf.STB_GLOBAL {
-			e.Imports = append(e.Imports, Import{Name: d.keep(s.name), Need: d.needs[s.version&^hiddenVersion], Lazy: !use.eager, Copied: use.copied})
+			e.Imports = append(e.Imports, Import{
+				Name:   d.keep(s.name),
+				Need:   d.needs[s.version&^hiddenVersion],
+				Lazy:   !use.eager,
+				Copied: use.copied,
+			})
 		}
 	}
 	return nil

@@ -53,13 +53,18 @@ func JUnit(w io.Writer, report *finding.Report, options Options) error {
 		suite := junitSuite{junitCounts: junitCounts{Name: Printable(target.Name)}}
 		names := map[string]int{}
 		for _, f := range byTarget[target.Name] {
-			c := junitCase{Class: suite.Name, Name: Printable(strings.TrimSpace(fmt.Sprintf("%s: %s %s", f.Rule, f.Subject, f.Missing))), File: Printable(f.File)}
+			c := junitCase{
+				Class: suite.Name,
+				Name:  Printable(strings.TrimSpace(fmt.Sprintf("%s: %s %s", f.Rule, f.Subject, f.Missing))),
+				File:  Printable(f.File),
+			}
 			// GitLab drops a case whose name it has seen.
 			names[c.Name]++
 			if names[c.Name] > 1 {
 				c.Name += fmt.Sprintf(" (%d)", names[c.Name])
 			}
-			message := &junitMessage{Printable(f.Message), strings.Join(append([]string{string(f.Severity) + ": " + Printable(f.Message)}, details(f)...), "\n")}
+			lines := append([]string{string(f.Severity) + ": " + Printable(f.Message)}, details(f)...)
+			message := &junitMessage{Printable(f.Message), strings.Join(lines, "\n")}
 			switch {
 			case options.FailOn != "" && f.Severity.AtLeast(options.FailOn):
 				c.Failure, suite.Failures = message, suite.Failures+1

@@ -53,5 +53,6 @@ func Prometheus(w io.Writer, report *finding.Report, options Options) error {
 			findings.Add(counts[[2]string{string(rule), string(severity)}], "command", options.Command, "rule", string(rule), "severity", string(severity))
 		}
 	}
-	return WriteGauges(w, findings, NewGauge("checks", "Things that the latest check judged.").Add(float64(report.Summary.Checked), "command", options.Command))
+	checks := NewGauge("checks", "Things that the latest check judged.").Add(float64(report.Summary.Checked), "command", options.Command)
+	return WriteGauges(w, findings, checks)
 }

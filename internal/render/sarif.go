@@ -75,9 +75,12 @@ func SARIF(w io.Writer, report *finding.Report, options Options) error {
 	run.Automation.ID = "kubeneeds-" + options.Command + "/"
 	for _, rule := range rules {
 		short, _, _ := strings.Cut(rule.Description(), ". ")
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{rule, sarifText{short}, sarifText{rule.Description()}, sarifText{rule.Description()}})
+		full := sarifText{rule.Description()}
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{rule, sarifText{short}, full, full})
 	}
-	findings := slices.SortedStableFunc(slices.Values(report.Findings), func(a, b finding.Finding) int { return gravity(b.Severity) - gravity(a.Severity) })
+	findings := slices.SortedStableFunc(slices.Values(report.Findings), func(a, b finding.Finding) int {
+		return gravity(b.Severity) - gravity(a.Severity)
+	})
 	occurrences := map[string]int{}
 	for _, f := range findings[:min(len(findings), githubLimit)] {
 		// In a SARIF message, square brackets can make a link.
@@ -85,7 +88,10 @@ func SARIF(w io.Writer, report *finding.Report, options Options) error {
 		identity := fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join([]string{string(f.Rule), f.Target, f.Subject, f.Missing}, "\x00"))))
 		occurrences[identity]++
 		result := sarifResult{
-			RuleID: f.Rule, RuleIndex: slices.Index(rules, f.Rule), Level: strings.Replace(string(f.Severity), "unknown", "note", 1), Message: sarifText{text},
+			RuleID:       f.Rule,
+			RuleIndex:    slices.Index(rules, f.Rule),
+			Level:        strings.Replace(string(f.Severity), "unknown", "note", 1),
+			Message:      sarifText{text},
 			Fingerprints: map[string]string{"primaryLocationLineHash": fmt.Sprint(identity, ":", occurrences[identity])},
 		}
 		at := &result.Locations[0].Physical

@@ -85,7 +85,8 @@ func Brief(w io.Writer, report *finding.Report, _ Options) error {
 	const limit = 80
 	line := verdict(report.Summary)
 	if len(report.Findings) > 0 {
-		if f := slices.MaxFunc(report.Findings, func(a, b finding.Finding) int { return gravity(a.Severity) - gravity(b.Severity) }); f.Severity != finding.Note {
+		f := slices.MaxFunc(report.Findings, func(a, b finding.Finding) int { return gravity(a.Severity) - gravity(b.Severity) })
+		if f.Severity != finding.Note {
 			line = Printable(f.Message)
 			if others := report.Summary.Error + report.Summary.Warning + report.Summary.Unknown - 1; others > 0 {
 				line = fmt.Sprintf("(1 of %d) %s", others+1, line)

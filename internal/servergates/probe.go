@@ -29,7 +29,9 @@ func asIs(object []byte) []byte { return object }
 
 var carriers = []carrier{
 	{"Pod", "/apis/apps/v1/namespaces/%s/daemonsets", asIs, []string{"spec", "template", "spec"}},
-	{"Pod", "/apis/apps/v1/namespaces/%s/deployments", func(o []byte) []byte { return []byte(strings.Replace(string(o), "DaemonSet", "Deployment", 1)) }, []string{"spec", "template", "spec"}},
+	{"Pod", "/apis/apps/v1/namespaces/%s/deployments", func(o []byte) []byte {
+		return []byte(strings.Replace(string(o), "DaemonSet", "Deployment", 1))
+	}, []string{"spec", "template", "spec"}},
 	{"Pod", "/api/v1/namespaces/%s/pods", asPod, []string{"spec"}},
 	{"Service", "/api/v1/namespaces/%s/services", asIs, []string{"spec"}},
 }
@@ -72,7 +74,9 @@ func (s *Server) probe(ctx context.Context, names []string) error {
 // try returns an error if the answer says nothing about the gate.
 func (s *Server) try(ctx context.Context, field history.Field, c carrier) (bool, error) {
 	stored, err := s.client.Do(ctx, kube.Request{
-		Method: http.MethodPost, Path: fmt.Sprintf(c.collection, url.PathEscape(s.client.Namespace)) + "?dryRun=All&fieldValidation=Ignore", Body: c.wrap(field.Object()),
+		Method: http.MethodPost,
+		Path:   fmt.Sprintf(c.collection, url.PathEscape(s.client.Namespace)) + "?dryRun=All&fieldValidation=Ignore",
+		Body:   c.wrap(field.Object()),
 	})
 	// The example is valid while the gate is on, but a policy may refuse it too.
 	if kube.Code(err) == http.StatusUnprocessableEntity && !strings.Contains(err.Error(), "denied") && !strings.Contains(err.Error(), "hostUsers") {

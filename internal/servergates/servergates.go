@@ -135,7 +135,9 @@ func (s *State) Names() []string {
 	for _, server := range s.Servers {
 		names = slices.AppendSeq(names, maps.Keys(server.learnt))
 		if !server.listsAll {
-			names = append(names, slices.DeleteFunc(history.Gates(), func(name string) bool { return !history.At(name, server.Emulated).Exists })...)
+			names = append(names, slices.DeleteFunc(history.Gates(), func(name string) bool {
+				return !history.At(name, server.Emulated).Exists
+			})...)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))

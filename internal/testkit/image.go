@@ -89,7 +89,11 @@ func Layout(images ...Image) Tree {
 	layout := Tree{"/oci-layout": Text(`{"imageLayoutVersion":"1.0.0"}`)}
 	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex}
 	for _, image := range images {
-		manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: layout.addBlob(types.OCIConfigJSON, image.config())}
+		manifest := v1.Manifest{
+			SchemaVersion: 2,
+			MediaType:     types.OCIManifestSchema1,
+			Config:        layout.addBlob(types.OCIConfigJSON, image.config()),
+		}
 		for _, layer := range image.Layers {
 			if image.Compress == nil {
 				image.Compress = Gzip

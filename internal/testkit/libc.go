@@ -21,7 +21,13 @@ func Glibc(architecture, release string) Tree {
 			Architecture: architecture, Soname: "ld-linux.so.2", Exports: exports[:1],
 			Data: banner + "/etc/ld.so.cache\x00/lib64/\x00/usr/lib64/\x00",
 		}.File(),
-		"/lib64/libc.so.6": ELF{Architecture: architecture, Soname: "libc.so.6", Needed: []string{"ld-linux.so.2"}, Exports: exports, Data: banner}.File(),
+		"/lib64/libc.so.6": ELF{
+			Architecture: architecture,
+			Soname:       "libc.so.6",
+			Needed:       []string{"ld-linux.so.2"},
+			Exports:      exports,
+			Data:         banner,
+		}.File(),
 	}
 }
 
@@ -35,7 +41,11 @@ func Musl() Tree {
 
 // Program returns an amd64 program for [Glibc] that needs the libraries.
 func Program(libraries ...string) ELF {
-	return ELF{Interpreter: GlibcLoader, Needed: slices.Concat(libraries, []string{"libc.so.6"}), Calls: []string{"puts@GLIBC_2.17@libc.so.6"}}
+	return ELF{
+		Interpreter: GlibcLoader,
+		Needed:      slices.Concat(libraries, []string{"libc.so.6"}),
+		Calls:       []string{"puts@GLIBC_2.17@libc.so.6"},
+	}
 }
 
 // Library returns an amd64 library that needs others.

@@ -10,7 +10,9 @@ func Iptables() Tree {
 	for name := range strings.FieldsSeq("iptables iptables-save iptables-restore") {
 		tree["/usr/sbin/"+name] = Link("xtables-nft-multi")
 	}
-	for name := range strings.FieldsSeq("xt_standard xt_comment xt_conntrack xt_addrtype xt_mark xt_MARK xt_MASQUERADE xt_tcp xt_udp xt_statistic xt_recent xt_DNAT ipt_REJECT xt_set xt_physdev xt_ipvs") {
+	const plugins = `xt_standard xt_comment xt_conntrack xt_addrtype xt_mark xt_MARK xt_MASQUERADE xt_tcp xt_udp
+		xt_statistic xt_recent xt_DNAT ipt_REJECT xt_set xt_physdev xt_ipvs`
+	for name := range strings.FieldsSeq(plugins) {
 		tree["/usr/lib64/xtables/lib"+name+".so"] = Library("lib"+name+".so", "libxtables.so.12").File()
 	}
 	return tree

@@ -83,7 +83,13 @@ func (t Tree) Tar() []byte {
 			f.Mode, f.UID, f.GID = target.Mode, target.UID, target.GID
 		}
 		header := &tar.Header{
-			Name: strings.TrimPrefix(name, "/"), Typeflag: f.Type, Mode: f.Mode, Uid: f.UID, Gid: f.GID, Size: int64(len(f.Content)), Linkname: f.Link,
+			Name:     strings.TrimPrefix(name, "/"),
+			Typeflag: f.Type,
+			Mode:     f.Mode,
+			Uid:      f.UID,
+			Gid:      f.GID,
+			Size:     int64(len(f.Content)),
+			Linkname: f.Link,
 		}
 		if f.Capabilities != "" {
 			header.PAXRecords = map[string]string{"SCHILY.xattr.security.capability": f.Capabilities}

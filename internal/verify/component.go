@@ -46,7 +46,13 @@ func (c *Checker) checkNeed(l *loader.Loader, need catalog.Need, d Demand, plugi
 // CheckNeeds judges the programs and plugins of a component that runs here.
 func (c *Checker) CheckNeeds(l *loader.Loader, instance catalog.Instance, mode string, enabled map[string]bool) {
 	if err := instance.CheckMode(mode); err != nil {
-		c.Add(finding.Finding{Rule: finding.UnavailableMode, Severity: finding.Error, Subject: instance.Name, Message: err.Error(), Fix: "choose another mode or version"})
+		c.Add(finding.Finding{
+			Rule:     finding.UnavailableMode,
+			Severity: finding.Error,
+			Subject:  instance.Name,
+			Message:  err.Error(),
+			Fix:      "choose another mode or version",
+		})
 		return
 	}
 	for _, need := range instance.NeedsIn(mode) {
@@ -183,7 +189,12 @@ func (c *Checker) checkOption(l *loader.Loader, instance catalog.Instance, optio
 	if len(gaps) > 0 {
 		line := fmt.Sprintf("cannot run %s: %s", option, strings.Join(gaps, ", "))
 		c.Fact("", line, "")
-		c.Add(finding.Finding{Rule: finding.UnavailableMode, Severity: finding.Note, Subject: instance.Name, Message: instance.Name + " " + line})
+		c.Add(finding.Finding{
+			Rule:     finding.UnavailableMode,
+			Severity: finding.Note,
+			Subject:  instance.Name,
+			Message:  instance.Name + " " + line,
+		})
 	}
 }
 

@@ -44,8 +44,12 @@ func (c *Checker) CheckPayloads() {
 			} else if asks := requirements(entry.File); asks != "" {
 				byRequirement[asks] = append(byRequirement[asks], name)
 				c.Add(finding.Finding{
-					Rule: finding.HostRequirement, Severity: finding.Note, Subject: entry.Path, Missing: asks,
-					Message: fmt.Sprintf("%s is installed on the node, and needs %s there", name, asks), Fix: "check a node's root directory with --host",
+					Rule:     finding.HostRequirement,
+					Severity: finding.Note,
+					Subject:  entry.Path,
+					Missing:  asks,
+					Message:  fmt.Sprintf("%s is installed on the node, and needs %s there", name, asks),
+					Fix:      "check a node's root directory with --host",
 				})
 			}
 		}

@@ -114,5 +114,9 @@ func IptablesBackend(l *loader.Loader) string {
 	if result == nil || len(result.Steps) == 0 {
 		return ""
 	}
-	return map[string]string{"xtables-nft-multi": "nft", "xtables-legacy-multi": "legacy", "xtables-multi": "legacy"}[path.Base(result.Steps[0].Entry.Path)]
+	return map[string]string{
+		"xtables-nft-multi":    "nft",
+		"xtables-legacy-multi": "legacy",
+		"xtables-multi":        "legacy",
+	}[path.Base(result.Steps[0].Entry.Path)]
 }

@@ -20,7 +20,8 @@ func (c *Checker) toolVersion(l *loader.Loader, tool *catalog.Tool, result *load
 	// A copy outside the system's directories does not come from its packages.
 	if file := result.Steps[0].Entry.Path; slices.Contains([]string{"/usr/sbin", "/usr/bin", "/sbin", "/bin"}, path.Dir(file)) {
 		for _, p := range c.packages() {
-			if v, err := kubever.Parse(p.Upstream()); err == nil && p.Name == cmp.Or(tool.Packages[managers[p.Format]], tool.Packages["default"], tool.Name) {
+			own := cmp.Or(tool.Packages[managers[p.Format]], tool.Packages["default"], tool.Name)
+			if v, err := kubever.Parse(p.Upstream()); err == nil && p.Name == own {
 				return v, "the record of package " + p.Name
 			}
 		}
@@ -67,9 +68,12 @@ func (c *Checker) checkVersion(l *loader.Loader, tool *catalog.Tool, result *loa
 			evidence = append(evidence, fmt.Sprintf("the node has %s %s", tool.Name, other))
 		}
 		c.Add(finding.Finding{
-			Rule: finding.ToolVersion, Severity: lesser(bad.Severity.Level(), d.weight()), Subject: tool.Name,
+			Rule:     finding.ToolVersion,
+			Severity: lesser(bad.Severity.Level(), d.weight()),
+			Subject:  tool.Name,
 			Message:  fmt.Sprintf("%s %s is unfit: %s", tool.Name, version, bad.Why),
-			Evidence: slices.Concat(evidence, d.Why[:min(1, len(d.Why))]), Fix: fmt.Sprintf("use a version of %s outside the range %q", tool.Name, bad.Versions),
+			Evidence: slices.Concat(evidence, d.Why[:min(1, len(d.Why))]),
+			Fix:      fmt.Sprintf("use a version of %s outside the range %q", tool.Name, bad.Versions),
 		})
 	}
 }
