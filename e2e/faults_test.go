@@ -61,7 +61,7 @@ func TestLimitsUnderAMemoryCap(t *testing.T) {
 	}
 	aliasFile := TempFile(t, "aliases.yaml", "schemaVersion: 1\nkind: KubeletConfiguration\n"+aliases)
 	server := APIServer(t, map[string]string{"/version": strings.Repeat(" ", 257<<20)})
-	kubeconfig := TempFile(t, "config", "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+server.URL+"'}}]}")
+	kubeconfig := Kubeconfig(t, server.URL)
 
 	for args, cause := range map[string]string{
 		"image " + zeros("", 3<<30): "expands beyond the limit",

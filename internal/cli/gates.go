@@ -84,7 +84,11 @@ func newGateTable(state *servergates.State, names []string, built kubever.Versio
 		Gates:         []gateRow{},
 		Remarks:       state.Remarks,
 	}
-	if slices.ContainsFunc(servergates.FieldGates(), func(name string) bool { return state.Gate(name).Source == servergates.Assumed }) {
+	atStake := names
+	if len(names) == 0 {
+		atStake = servergates.FieldGates()
+	}
+	if slices.ContainsFunc(atStake, func(name string) bool { return state.Gate(name).Source == servergates.Assumed }) {
 		t.Remarks = append(t.Remarks, "Gates that no dry run could settle are assumed to be at their defaults, and may really differ.")
 	}
 	if _, remark := history.Nearest(compared); remark != "" {

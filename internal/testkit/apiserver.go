@@ -30,3 +30,10 @@ func APIServer(tb testing.TB, answers map[string]string) *httptest.Server {
 	tb.Cleanup(server.Close)
 	return server
 }
+
+// Kubeconfig returns a file that names a server, and no user.
+func Kubeconfig(tb testing.TB, url string) string {
+	tb.Helper()
+	const format = "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}"
+	return TempFile(tb, "config", fmt.Sprintf(format, url))
+}
