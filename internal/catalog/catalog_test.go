@@ -28,6 +28,13 @@ func TestKubeProxy(t *testing.T) {
 	Contains(t, c.Instance(c.Component("kube-proxy"), kubever.Minor(99), nil).Remark, "newer than the catalog")
 }
 
+func TestUsersTagSchemeWins(t *testing.T) {
+	const image = "registry:5000/cloud-provider-gcp/cloud-controller-manager:v32.1.0@sha256:1"
+	Equal(t, Must(catalog.Load()).KubernetesVersion(image), kubever.Minor(32))
+	own := TempFile(t, "c.yaml", "schemaVersion: 1\ntagSchemes: [{name: fork, images: '*-manager', scheme: own}]")
+	Equal(t, Must(catalog.Load(own)).KubernetesVersion(image), kubever.Version{})
+}
+
 func TestEveryNeedIsExplained(t *testing.T) {
 	for _, component := range Must(catalog.Load()).Components {
 		for _, need := range component.Needs {
@@ -66,8 +73,9 @@ var badEntries = map[string]string{
 	"components:\n- {name: a, needs: [{name: b, kind: plugin}]}":  `"of"`,
 	"components:\n- {name: a, need: []}":                          `line 3: unknown key "need"`,
 	"components:\n- {summary: a}":                                 "needs a name",
-	"components:\n-\n":                                            "empty",
-	"tools:\n- {name: a, versionPattern: '('}":                    "regular expression",
+	"tagSchemes:\n- {name: a, images: b, scheme: odd}":            "line 3: a: give images, and a scheme of",
+	"components:\n-\n":                         "empty",
+	"tools:\n- {name: a, versionPattern: '('}": "regular expression",
 }
 
 func TestBadFiles(t *testing.T) {
