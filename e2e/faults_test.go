@@ -6,7 +6,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -55,6 +54,7 @@ func TestLimitsUnderAMemoryCap(t *testing.T) {
 			Check(layer.WriteHeader(&tar.Header{Name: fmt.Sprint(i)}))
 		}
 	})
+	hugeTable := Layout(NewImage(Tree{"/lib.so": Library(strings.Repeat("a", 257<<20)).File()})).TempDir(t)
 	aliases := "a: &a [x, x, x, x, x, x, x, x, x]\n"
 	for c := 'b'; c < 'm'; c++ {
 		aliases += fmt.Sprintf("%c: &%[1]c [%s]\n", c, strings.Repeat("*"+string(c-1)+", ", 9))
@@ -65,12 +65,8 @@ func TestLimitsUnderAMemoryCap(t *testing.T) {
 
 	for args, cause := range map[string]string{
 		"image " + zeros("", 3<<30): "expands beyond the limit",
-		"image " + zstdLayout(t, func(layer *tar.Writer) {
-			content := Library(strings.Repeat("a", 257<<20)).File().Content
-			Check(layer.WriteHeader(&tar.Header{Name: "lib.so", Size: int64(len(content))}))
-			Must(io.WriteString(layer, content))
-		}): "ELF table is larger than the limit",
-		"image " + manyFiles: "limit of 4000000 files",
+		"image " + hugeTable:        "ELF table is larger than the limit",
+		"image " + manyFiles:        "limit of 4000000 files",
 		"image " + oneHeader(tar.Header{Name: "big", Size: 65 << 30}):                    "limit of 64 GiB",
 		"image " + oneHeader(tar.Header{Name: strings.Repeat("a/", 3000) + "b"}):         "limit of 4096 bytes",
 		"image oci:" + Tree{"/index.json": Text(strings.Repeat(" ", 17<<20))}.TempDir(t): "limit of 16 MiB",

@@ -20,7 +20,10 @@ func kubernetesBinary(version, name string) string {
 }
 
 // lab is a real API server, and perhaps a node, in namespaces of their own.
-type lab struct{ dir, version string }
+type lab struct {
+	dir, version string
+	hasGuest     bool
+}
 
 func startLab(t testing.TB, version string, serverFlags ...string) *lab {
 	t.Helper()
@@ -95,12 +98,22 @@ metadata: {name: dns}
 spec: {clusterIP: 10.96.0.10, ports: [{name: dns, port: 53, protocol: UDP}]}
 `
 
+const labNode = `
+apiVersion: v1
+kind: Node
+metadata: {name: lab-node}
+status: {addresses: [{type: InternalIP, address: 10.200.0.1}]}
+`
+
 // addService adds a UDP Service, and two servers for it that answer "11" and "12".
 func (l *lab) addService(t testing.TB) {
 	t.Helper()
 	l.apply(t, dnsService)
-	l.shell(t, `kubectl get node lab-node || { echo '{apiVersion: v1, kind: Node, metadata: {name: lab-node}, status: {addresses: [{type: InternalIP, address: 10.200.0.1}]}}' | sed '1i ---' | kubectl create -f -; }
-		for n in 11 12; do ip addr add 10.200.0.$n/24 dev lab0; setsid -f socat UDP-RECVFROM:53,bind=10.200.0.$n,fork SYSTEM:"read x; echo $n" &>/dev/null; done`)
+	l.shell(t, "kubectl get node lab-node || kubectl create -f "+TempFile(t, "node.yaml", labNode))
+	l.onNode(t, `for n in 11 12; do
+			ip addr add 10.200.0.$n/24 dev lab0
+			setsid socat UDP-RECVFROM:53,bind=10.200.0.$n,fork SYSTEM:"read x; echo $n" &>/dev/null &
+		done`).succeeded(t)
 }
 
 func (l *lab) pointServiceAt(t testing.TB, server string) {
@@ -136,19 +149,26 @@ const (
 func (l *lab) proxyTraffic(t testing.TB, mode, wrap string) string {
 	t.Helper()
 	l.pointServiceAt(t, "11")
-	l.shell(t, "nft flush ruleset; conntrack -F 2>/dev/null; : >log/proxy.log")
-	const helpers = `
+	if !l.hasGuest { // a guest is fresh, and this would load modules
+		l.shell(t, "nft flush ruleset; conntrack -F 2>/dev/null; : >log/proxy.log")
+	}
+	// In nftables mode, iptables fails only to clean up.
+	failure := "Failed to execute iptables-restore|Failed to ensure chain|Failed to make sure existence of ip set|Failed to create dummy"
+	if mode == "nftables" {
+		failure = "sync failed"
+	}
+	helpers := `
 		ask() { echo | socat -t0.2 - UDP:10.96.0.10:53${1:+,sourceport=$1,reuseaddr} 2>/dev/null || true; }
-		gave_up() { ! kill -0 $(<proxy.pid) 2>/dev/null || grep -qE 'Failed to execute iptables-restore|sync failed|Failed to ensure chain' log/proxy.log; }
+		gave_up() { ! kill -0 $(<proxy.pid) 2>/dev/null || grep -qE '` + failure + `' log/proxy.log; }
 		reach() { for _ in {1..150}; do [[ $(ask) == "$1" ]] && return; gave_up && break; done; return 1; }
 	`
-	l.shell(t, fmt.Sprintf("setsid %s %s &>log/proxy.log & echo $! >proxy.pid", wrap, l.proxyCommand(mode)))
-	defer l.shell(t, `kill -- -$(<proxy.pid) 2>/dev/null || true; while kill -0 -- -$(<proxy.pid) 2>/dev/null; do sleep 0.1; done`)
-	if l.run(t, helpers+`reach 11 && for _ in {1..20}; do [[ $(ask 5000) == 11 ]] && break; done`).status != 0 {
+	l.onNode(t, fmt.Sprintf("setsid %s %s &>log/proxy.log & echo $! >proxy.pid", wrap, l.proxyCommand(mode))).succeeded(t)
+	defer l.onNode(t, `kill -- -$(<proxy.pid) 2>/dev/null || true; while kill -0 -- -$(<proxy.pid) 2>/dev/null; do sleep 0.1; done`)
+	if l.onNode(t, helpers+`reach 11 && for _ in {1..20}; do [[ $(ask 5000) == 11 ]] && break; done`).status != 0 {
 		return trafficNone
 	}
 	l.pointServiceAt(t, "12")
-	if l.run(t, helpers+`reach 12 && for _ in {1..10}; do [[ $(ask 5000) == 12 ]] && exit; done; exit 1`).status != 0 {
+	if l.onNode(t, helpers+`reach 12 && for _ in {1..10}; do [[ $(ask 5000) == 12 ]] && exit; done; exit 1`).status != 0 {
 		return trafficStale
 	}
 	return trafficWorks

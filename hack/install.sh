@@ -13,7 +13,7 @@ PACKAGES=(
   gcc libc6-dev musl-tools patchelf libcap2-bin xz-utils mmdebstrap qemu-user-static
   docker-registry skopeo podman buildah busybox-static kmod
   etcd-server containerd runc containernetworking-plugins iproute2 iptables nftables ipset conntrack
-  strace socat openssl curl procps rpm db-util python3 systemd zip chromium prometheus
+  strace socat openssl curl procps rpm db-util python3 systemd zip chromium prometheus qemu-system-x86 cpio
 )
 KUBERNETES_VERSIONS=(1.25.3 1.29.4 1.31.4 1.32.3 1.34.3)
 
@@ -58,6 +58,7 @@ case ${1:-} in
   e2e)
     packages
     root full bookworm --variant=minbase --include=kmod,iptables,nftables,ipset,conntrack,iproute2,xfsprogs,e2fsprogs,nfs-common,python3
+    root kernel bookworm --variant=extract --include=linux-image-cloud-amd64
     root trixie trixie --variant=extract --include=kmod
     root riscv64 trixie --variant=extract --include=kmod,libc-bin --arch=riscv64
     for arch in arm64 armhf ppc64el s390x; do

@@ -22,6 +22,7 @@ func TestFaults(t *testing.T) {
 		}
 		return tree
 	}
+	unloadedConntrack := KernelConfig("NF_CONNTRACK").With(lists("", "kernel/net/nf_conntrack.ko.xz:\n"))
 	controlPlane := node.Options{Role: "control-plane"}
 	cgroupV1 := Tree{"/sys/fs/cgroup/cpu,cpuacct/x": {}, "/sys/fs/cgroup/cpuset/x": {}, "/sys/fs/cgroup/memory/x": {}, "/sys/fs/cgroup/pids/x": {}}
 	for name, c := range map[string]struct {
@@ -29,13 +30,19 @@ func TestFaults(t *testing.T) {
 		broken, mends Tree
 		gone, want    string
 	}{
-		"no mount":            {gone: "/usr/bin/mount", mends: Programs("mount"), want: "error missing-program mount"},
-		"mount cannot start":  {broken: Tree{"/usr/bin/mount": Program("libmount.so.1").File()}, mends: Programs("mount"), want: "error missing-library /usr/bin/mount libmount.so.1"},
-		"host-run kube-proxy": {options: node.Options{KubeVersion: "1.31", KubeProxy: "host"}, broken: Iptables(), mends: Programs("conntrack"), want: "error missing-program conntrack"},
-		"NFS":                 {options: node.Options{Features: []string{"nfs"}}, mends: Programs("mount.nfs"), want: "error missing-program /sbin/mount.nfs"},
-		"kubelet account":     {broken: file("/etc/passwd", "kubelet:x:9:9::/:\n"), mends: Programs("getsubids"), want: "error missing-program getsubids"},
-		"no IPVS":             {options: node.Options{Mode: "ipvs"}, broken: KernelConfig("IP_VS"), mends: file("/proc/modules", "ip_vs 1 0\n"), want: "error missing-kernel-feature ip_vs"},
-		"merged module":       {broken: KernelConfig("NF_CONNTRACK"), mends: lists("", "kernel/net/nf_conntrack.ko.xz:\n"), want: "error missing-kernel-feature nf_conntrack"},
+		"no mount":                        {gone: "/usr/bin/mount", mends: Programs("mount"), want: "error missing-program mount"},
+		"mount cannot start":              {broken: Tree{"/usr/bin/mount": Program("libmount.so.1").File()}, mends: Programs("mount"), want: "error missing-library /usr/bin/mount libmount.so.1"},
+		"host-run kube-proxy":             {options: node.Options{KubeVersion: "1.31", KubeProxy: "host"}, broken: Iptables(), mends: Programs("conntrack"), want: "error missing-program conntrack"},
+		"NFS":                             {options: node.Options{Features: []string{"nfs"}}, mends: Programs("mount.nfs"), want: "error missing-program /sbin/mount.nfs"},
+		"kubelet account":                 {broken: file("/etc/passwd", "kubelet:x:9:9::/:\n"), mends: Programs("getsubids"), want: "error missing-program getsubids"},
+		"no IPVS":                         {options: node.Options{Mode: "ipvs"}, broken: KernelConfig("IP_VS"), mends: file("/proc/modules", "ip_vs 1 0\n"), want: "error missing-kernel-feature ip_vs"},
+		"merged module":                   {broken: KernelConfig("NF_CONNTRACK"), mends: unloadedConntrack.With(Iptables()), want: "error missing-kernel-feature nf_conntrack"},
+		"no set type":                     {options: node.Options{Mode: "ipvs"}, broken: KernelConfig("IP_SET_HASH_IPPORTNET"), mends: KernelConfig(), want: "error missing-kernel-feature ip_set_hash_ipportnet"},
+		"conntrack unloaded, no iptables": {broken: unloadedConntrack, mends: Iptables(), want: "warning missing-kernel-feature nf_conntrack"},
+		"conntrack unloaded, not at boot": {
+			broken: unloadedConntrack.With(file("/etc/modules-load.d/a.conf", "# nf_conntrack\n")),
+			mends:  file("/etc/modules-load.d/b.conf", "overlay\r\nnf-conntrack\r\n"), want: "warning missing-kernel-feature nf_conntrack",
+		},
 		"blocked module": {
 			broken: KernelConfig("NF_NAT").With(lists("", "nf_nat.ko:\n"), file("/etc/modprobe.d/cis.conf", "install nf-nat /bin/false\n")),
 			mends:  file("/etc/modprobe.d/cis.conf", "blacklist nf_nat\n"), want: "error missing-kernel-feature nf_nat",

@@ -91,6 +91,8 @@ type Need struct {
 	Of string `yaml:"of"`
 	// Value is what a sysctl must hold, or a mount's type.
 	Value string `yaml:"value"`
+	// LoadedBy is a program whose use by the kubelet loads a loaded-module anyway.
+	LoadedBy string `yaml:"loadedBy"`
 	// Where defaults to the component's place for programs, plugins and
 	// mounts, and to the host for the rest.
 	Where Place `yaml:"where"`
@@ -205,6 +207,7 @@ const (
 	Program       Kind = "program"
 	Plugin        Kind = "plugin"
 	Kernel        Kind = "kernel"
+	LoadedModule  Kind = "loaded-module"
 	KernelVersion Kind = "kernel-version"
 	Sysctl        Kind = "sysctl"
 	Mount         Kind = "mount"
@@ -240,7 +243,7 @@ func parseWord[T ~string](into *T, text []byte, valid ...T) error {
 
 // UnmarshalText reads a kind in any letter case.
 func (k *Kind) UnmarshalText(text []byte) error {
-	return parseWord(k, text, Program, Plugin, Kernel, KernelVersion, Sysctl, Mount)
+	return parseWord(k, text, Program, Plugin, Kernel, LoadedModule, KernelVersion, Sysctl, Mount)
 }
 
 // UnmarshalText reads a place in any letter case.

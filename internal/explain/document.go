@@ -13,7 +13,7 @@ import (
 
 var captions = map[catalog.Kind]string{
 	catalog.Program: "Programs", catalog.Plugin: "Plugins", catalog.Kernel: "Kernel", catalog.KernelVersion: "Kernel",
-	catalog.Sysctl: "Sysctls", catalog.Mount: "Mounts",
+	catalog.LoadedModule: "Kernel", catalog.Sysctl: "Sysctls", catalog.Mount: "Mounts",
 }
 
 // Document lays the explanation out, with needs that are alike in one row.
@@ -60,6 +60,8 @@ func (n Need) label() string {
 	switch label := strings.Join(append([]string{n.Name}, n.Alternatives...), " or "); n.Kind {
 	case catalog.KernelVersion:
 		return "version " + label + " or later"
+	case catalog.LoadedModule:
+		return label + " (loaded)"
 	case catalog.Sysctl:
 		return label + " = " + n.Value
 	default:

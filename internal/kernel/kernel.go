@@ -158,14 +158,7 @@ func (k *Kernel) blocked(module string) string {
 	if k.root.Text("/proc/sys/kernel/modules_disabled") == "1" {
 		return "kernel.modules_disabled is 1, so " + module + " cannot be loaded"
 	}
-	// A file hides those of its name in the directories before it.
-	files := map[string]string{}
-	for _, dir := range []string{"/lib", "/usr/lib", "/usr/local/lib", "/run", "/etc"} {
-		for _, file := range k.root.Glob(dir + "/modprobe.d/*.conf") {
-			files[path.Base(file)] = file
-		}
-	}
-	for _, file := range slices.Sorted(maps.Values(files)) {
+	for _, file := range k.configFiles("modprobe.d") {
 		for line := range strings.Lines(k.root.Text(file)) {
 			words := strings.Fields(line)
 			replacesIt := len(words) == 3 && words[0] == "install" && strings.ReplaceAll(words[1], "-", "_") == module
@@ -175,6 +168,30 @@ func (k *Kernel) blocked(module string) string {
 		}
 	}
 	return ""
+}
+
+// LoadsAtBoot reports whether the machine is set to load a module when it starts.
+func (k *Kernel) LoadsAtBoot(module string) bool {
+	for _, file := range append(k.configFiles("modules-load.d"), "/etc/modules") {
+		for line := range strings.Lines(k.root.Text(file)) {
+			if words := strings.Fields(line); len(words) > 0 && strings.ReplaceAll(words[0], "-", "_") == module {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// configFiles returns the files in force of a directory such as modprobe.d. A
+// file hides those of its name in the places before it.
+func (k *Kernel) configFiles(dir string) []string {
+	files := map[string]string{}
+	for _, place := range []string{"/lib/", "/usr/lib/", "/usr/local/lib/", "/run/", "/etc/"} {
+		for _, file := range k.root.Glob(place + dir + "/*.conf") {
+			files[path.Base(file)] = file
+		}
+	}
+	return slices.Sorted(maps.Values(files))
 }
 
 // InUserNamespace reports whether the root's processes see only part of the kernel.

@@ -8,6 +8,8 @@ import (
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/kernel"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
+	"github.com/kubeneeds/kubeneeds/internal/shellword"
+	"github.com/kubeneeds/kubeneeds/internal/verify"
 )
 
 // checkKernelNeeds judges what a component needs of the kernel, wherever it runs.
@@ -28,6 +30,8 @@ func (n *Node) checkKernelNeeds(instance catalog.Instance, mode string, enabled 
 		switch need.Kind {
 		case catalog.Kernel:
 			n.checkModule(need.Choice(), f)
+		case catalog.LoadedModule:
+			n.checkLoaded(need.LoadedBy, f)
 		case catalog.KernelVersion:
 			n.checkKernelVersion(instance, f)
 		case catalog.Sysctl:
@@ -67,6 +71,23 @@ func (n *Node) checkModule(names catalog.Choice, f finding.Finding) {
 		})
 	default:
 	}
+}
+
+// checkLoaded judges a module that the component does not load on demand. One that
+// is absent altogether is left to checkModule.
+func (n *Node) checkLoaded(loadedBy string, f finding.Finding) {
+	module, p := f.Subject, n.Plan
+	if state, _ := n.findModule(module); state != kernel.Loadable || n.kernel.LoadsAtBoot(module) || p.SelfContained() {
+		return
+	}
+	_, loader := verify.Find(n.withPath(p.KubeletPath), catalog.Choice{loadedBy})
+	if loader != nil && !loader.Fatal() && isOn(p.Kubelet.MakeIPTablesUtilChains, true) {
+		return
+	}
+	f.Rule = finding.MissingKernelFeature
+	f.Message = module + " is not loaded, and nothing that is known here will load it in time"
+	f.Fix = fmt.Sprintf("echo %s >> /etc/modules-load.d/kubernetes.conf && modprobe %[1]s", shellword.Quote(module))
+	n.Add(f)
 }
 
 func (n *Node) checkKernelVersion(instance catalog.Instance, f finding.Finding) {

@@ -29,9 +29,14 @@ components:
         without: it exits, or before 1.27 runs and carries no traffic
         source: k8s.io/kubernetes/pkg/util/iptables
       - name: iptables-restore
-        modes: [iptables, ipvs]
+        modes: iptables
         why: writes the rules
         without: no Service gets traffic, though the health check passes at first
+        source: k8s.io/kubernetes/pkg/util/iptables
+      - name: iptables-restore
+        modes: ipvs
+        why: writes the rules that masquerade and filter
+        without: Services are balanced, but traffic is neither masqueraded nor filtered by source
         source: k8s.io/kubernetes/pkg/util/iptables
       - name: iptables-save
         modes: iptables
@@ -52,8 +57,10 @@ components:
         why: lists the IPv6 chains that it no longer needs
         without: stale chains stay
         source: k8s.io/kubernetes/pkg/proxy/iptables
-      - name: conntrack
+      - &conntrack
+        name: conntrack
         versions: ..1.31
+        modes: [iptables, nftables, userspace]
         signature:
           - k8s.io/kubernetes/pkg/util/conntrack.Exec
           - k8s.io/kubernetes/pkg/proxy/conntrack.Exec
@@ -61,6 +68,10 @@ components:
         why: deletes UDP flows when an endpoint goes; from 1.32 netlink does that
         without: UDP flows such as DNS keep going to dead pods, while it looks healthy
         source: k8s.io/kubernetes/pkg/proxy/conntrack
+      - <<: *conntrack
+        modes: ipvs
+        severity: warning
+        without: stale UDP entries stay, though IPVS itself moves a flow whose endpoint is gone
       - name: ipset
         modes: ipvs
         why: keeps the sets that its rules match
@@ -117,6 +128,7 @@ components:
         modes: iptables
         <<: *extension
       - {kind: plugin, of: iptables, name: [libxt_set.so, libxt_physdev.so], modes: ipvs, <<: *extension}
+      - {kind: plugin, of: iptables, name: libipt_REJECT.so, modes: ipvs, versions: 1.26.., <<: *extension}
       - {kind: plugin, of: iptables, name: libxt_ipvs.so, modes: ipvs, versions: 1.29.., <<: *extension}
 
       - kind: kernel
@@ -124,6 +136,15 @@ components:
         why: tracks connections
         without: it exits
         source: k8s.io/kubernetes/pkg/proxy/conntrack
+      - kind: loaded-module
+        name: nf_conntrack
+        loadedBy: iptables
+        modes: [iptables, ipvs]
+        versions: 1.28..
+        severity: warning
+        why: sets its sysctls before any rule of its own loads it
+        without: it exits, unless the kubelet's iptables rules or another program loaded it first
+        source: kubernetes/kops#17968
       - kind: kernel
         name: nf_nat
         why: translates Service addresses
@@ -143,7 +164,7 @@ components:
           why: its rules use it
           without: the kernel refuses the rules
           source: inferred from k8s.io/kubernetes/pkg/proxy/*/proxier.go
-      - {kind: kernel, name: [xt_nat, xt_statistic, xt_recent, ipt_REJECT], modes: iptables, <<: *inferred}
+      - {kind: kernel, name: [xt_nat, xt_tcpudp, xt_statistic, xt_recent, ipt_REJECT], modes: iptables, <<: *inferred}
       - {kind: kernel, name: [ip_tables, iptable_nat, iptable_filter], modes: [iptables, ipvs], feature: legacy-backend, <<: *inferred}
       - {kind: kernel, name: [nf_tables, nft_compat, nft_chain_nat or nft_chain_nat_ipv4], modes: [iptables, ipvs], feature: nft-backend, <<: *inferred}
       - kind: kernel
@@ -152,7 +173,42 @@ components:
         why: balances and matches Services
         without: it exits, or up to 1.25 falls back to iptables mode
         source: k8s.io/kubernetes/pkg/proxy/ipvs
-      - {kind: kernel, name: [ip_vs_rr, xt_set, dummy], modes: ipvs, <<: *inferred}
+      - kind: kernel
+        name: ip_vs_rr
+        modes: ipvs
+        why: is its scheduler, unless its configuration names another
+        without: it exits, or up to 1.25 falls back to iptables mode
+        source: k8s.io/kubernetes/pkg/proxy/ipvs
+      - kind: kernel
+        name: [ip_vs_wrr, ip_vs_sh]
+        modes: ipvs
+        versions: ..1.26
+        severity: warning
+        why: asks for these whatever its scheduler is
+        without: it exits, or up to 1.25 falls back to iptables mode
+        source: k8s.io/kubernetes/pkg/proxy/ipvs
+      - kind: kernel
+        name: [ip_set_bitmap_port, ip_set_hash_ipport, ip_set_hash_ipportip, ip_set_hash_ipportnet]
+        <<: &sets
+          modes: ipvs
+          why: makes sets of this type before each update
+          without: it runs, and no Service gets traffic
+          source: k8s.io/kubernetes/pkg/proxy/ipvs
+      - {kind: kernel, name: ip_set_hash_ip, versions: 1.26.., <<: *sets}
+      - kind: kernel
+        name: dummy
+        modes: ipvs
+        why: holds the Service addresses on the device kube-ipvs0
+        without: it runs, and no Service gets traffic
+        source: k8s.io/kubernetes/pkg/proxy/ipvs
+      - kind: kernel
+        name: xt_set
+        modes: ipvs
+        why: its rules match its sets
+        without: Services are balanced, but traffic is neither masqueraded nor filtered by source
+        source: k8s.io/kubernetes/pkg/proxy/ipvs
+      - {kind: kernel, name: xt_physdev, modes: ipvs, <<: *inferred}
+      - {kind: kernel, name: ipt_REJECT, modes: ipvs, versions: 1.26.., <<: *inferred}
       - kind: kernel
         name: nf_tables
         modes: nftables
@@ -160,10 +216,10 @@ components:
         without: it exits
         source: k8s.io/kubernetes/pkg/proxy/nftables
       - kind: kernel
-        name: [nft_ct, nft_nat, nft_masq, nft_numgen, nft_reject, nft_fib_ipv4]
+        name: [nft_ct, nft_nat, nft_chain_nat, nft_masq, nft_numgen, nft_reject, nft_reject_ipv4, nft_fib_ipv4]
         modes: nftables
         <<: *inferred
-      - {kind: kernel, name: nft_fib_ipv6, modes: nftables, feature: ipv6, <<: *inferred}
+      - {kind: kernel, name: [nft_fib_ipv6, nft_reject_ipv6], modes: nftables, feature: ipv6, <<: *inferred}
       - kind: kernel-version
         name: "5.13"
         modes: nftables

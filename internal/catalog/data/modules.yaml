@@ -6,6 +6,7 @@ modules:
   - {name: nf_conntrack_netlink, config: NF_CT_NETLINK}
   - {name: nf_nat, config: NF_NAT}
   - {name: x_tables, config: NETFILTER_XTABLES, proof: /proc/net/ip_tables_matches}
+  - {name: xt_tcpudp, config: NETFILTER_XTABLES}
   - {name: xt_mark, config: NETFILTER_XT_MARK}
   - {name: xt_nat, config: NETFILTER_XT_NAT}
   - {name: xt_set, config: NETFILTER_XT_SET}
@@ -13,6 +14,7 @@ modules:
   - {name: xt_addrtype, config: NETFILTER_XT_MATCH_ADDRTYPE}
   - {name: xt_comment, config: NETFILTER_XT_MATCH_COMMENT}
   - {name: xt_conntrack, config: NETFILTER_XT_MATCH_CONNTRACK}
+  - {name: xt_physdev, config: NETFILTER_XT_MATCH_PHYSDEV}
   - {name: xt_recent, config: NETFILTER_XT_MATCH_RECENT}
   - {name: xt_statistic, config: NETFILTER_XT_MATCH_STATISTIC}
   - {name: ipt_MASQUERADE, config: IP_NF_TARGET_MASQUERADE}
@@ -21,6 +23,11 @@ modules:
   - {name: iptable_filter, config: IP_NF_FILTER}
   - {name: iptable_nat, config: IP_NF_NAT}
   - {name: ip_set, config: IP_SET}
+  - {name: ip_set_bitmap_port, config: IP_SET_BITMAP_PORT}
+  - {name: ip_set_hash_ip, config: IP_SET_HASH_IP}
+  - {name: ip_set_hash_ipport, config: IP_SET_HASH_IPPORT}
+  - {name: ip_set_hash_ipportip, config: IP_SET_HASH_IPPORTIP}
+  - {name: ip_set_hash_ipportnet, config: IP_SET_HASH_IPPORTNET}
   - {name: ip_vs, config: IP_VS, proof: [/proc/net/ip_vs, /proc/sys/net/ipv4/vs]}
   - {name: ip_vs_rr, config: IP_VS_RR}
   - {name: ip_vs_wrr, config: IP_VS_WRR}
@@ -44,6 +51,8 @@ modules:
   - {name: nft_nat, config: NFT_NAT}
   - {name: nft_numgen, config: NFT_NUMGEN}
   - {name: nft_reject, config: NFT_REJECT}
+  - {name: nft_reject_ipv4, config: NFT_REJECT_IPV4}
+  - {name: nft_reject_ipv6, config: NFT_REJECT_IPV6}
   - {name: br_netfilter, config: BRIDGE_NETFILTER, proof: /proc/sys/net/bridge}
   - {name: bridge, config: BRIDGE}
   - {name: dummy, config: DUMMY}
