@@ -31,7 +31,7 @@ func (n *Node) checkCgroups() {
 		switch config := n.Plan.Kubelet; {
 		case isOn(config.FailCgroupV1, n.from(35)):
 			old.Message = "the node has cgroup v1, on which this kubelet refuses to start"
-			old.Fix = old.Fix + ", or set failCgroupV1: false"
+			old.Fix += ", or set failCgroupV1: false"
 			old.Evidence = []string{"failCgroupV1 is true by default from 1.35"}
 			if n.Plan.Version.Value == "" && config.FailCgroupV1 == nil {
 				old.Severity = finding.Warning

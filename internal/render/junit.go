@@ -80,9 +80,9 @@ func JUnit(w io.Writer, report *finding.Report, options Options) error {
 		}
 		suite.Tests = len(suite.Cases)
 		all.Suites = append(all.Suites, suite)
-		all.Tests = all.Tests + suite.Tests
-		all.Failures = all.Failures + suite.Failures
-		all.Skipped = all.Skipped + suite.Skipped
+		all.Tests += suite.Tests
+		all.Failures += suite.Failures
+		all.Skipped += suite.Skipped
 	}
 	text, err := xml.MarshalIndent(all, "", "  ")
 	if err == nil {

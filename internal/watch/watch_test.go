@@ -63,7 +63,8 @@ func (w *watcher) feed(s scan) {
 }
 
 func (w *watcher) get(path string) string {
-	response := Must(http.Get(w.url + path))
+	response, err := http.Get(w.url + path)
+	Check(err)
 	defer response.Body.Close()
 	return fmt.Sprint(response.StatusCode, " ", string(Must(io.ReadAll(response.Body))))
 }
