@@ -167,22 +167,25 @@ func TestKopsCertificateRenewal(t *testing.T) {
 
 func TestContainersOutsideKubernetes(t *testing.T) {
 	l := startLab(t, "1.34.3")
-	root, id := busyBoxRoot(t), strings.Repeat("ab", 32)
-	start := func(name string) string {
-		return l.shell(t, fmt.Sprintf(`mkdir -p /run/%s; echo old >/run/%[1]s/f; touch %s/m; setsid unshare -m sh -c 'mount --bind /run/%[1]s/f %[2]s/m; exec chroot %[2]s /bin/busybox sleep 999' &>/dev/null &
-			until [[ $(readlink /proc/$!/root) != / ]]; do sleep 0.1; done; echo $!`, name, root))
-	}
-	// Real mounts, described in the records that Docker and conmon keep.
-	Tree{
-		"/var/lib/docker/containers/" + id + "/config.v2.json": Text(fmt.Sprintf(
-			`{"ID":%q,"Name":"/web","State":{"Running":true,"Pid":%s},"MountPoints":{"/m":{"Type":"bind","Source":"/run/%[1]s/f","Destination":"/m"}}}`, id, start(id))),
-		"/var/lib/p/config.json": Text(`{"mounts":[{"type":"bind","source":"/run/p/f","destination":"/m"}]}`), "/var/lib/p/pid": Text(start("p")),
-	}.Write(l.dir)
-	start("plain")
-	l.shell(t, `setsid -f bash -c 'exec -a conmon sh -c "sleep 999; :" -b /var/lib/p -p /var/lib/p/pid -n db' &>/dev/null`)
+	l.startNode(t, "") // Docker borrows its containerd, and its image
+	docker := "PATH=$PATH:" + debianRoot("docker") + "/usr/sbin:" + debianRoot("docker") + "/usr/bin\n"
+	l.shell(t, docker+`mount -t tmpfs etc /etc/docker; mkdir /run/h; for f in web db plain; do echo old >/run/h/$f; done
+		setsid -f dockerd --containerd /run/containerd/containerd.sock --bridge none --iptables=false --ip-forward=false \
+			--storage-driver vfs --oom-score-adjust 0 &>log/docker.log`)
+	l.await(t, docker+"docker load -qi image.tar")
+	l.shell(t, docker+"docker run -d --name web --network host -v /run/h/web:/m localhost/busybox:lab")
+	// It uses no cgroup, but crun would still refuse a machine that mounts both versions.
+	l.shell(t, podman+`load -qi image.tar; unshare -m bash -c 'umount -qa -t cgroup2; `+podman+`run -d --name db --network host \
+		--cgroups disabled --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 -v /run/h/db:/m localhost/busybox:lab'`)
+	l.shell(t, "root="+busyBoxRoot(t)+`; touch $root/m
+		setsid unshare -m sh -c "mount --bind /run/h/plain $root/m; exec chroot $root /bin/busybox sleep 999" &>/dev/null &
+		until [[ $(readlink /proc/$!/root) != / ]]; do sleep 0.1; done`)
 	Equal(t, Brief(l.check(t, "containers").Findings, finding.Note), nil)
-	l.shell(t, "for d in "+id+" p; do mv /run/$d/f /run/$d/f.bak; echo new >/run/$d/f; done; rm /run/plain/f; echo new >/run/plain/f")
+
+	// Only an engine's records show a rename to a backup.
+	l.shell(t, "cd /run/h; mv web web.bak; mv db db.bak; rm plain; for f in web db plain; do echo new >$f; done")
 	report := l.check(t, "containers")
 	Equal(t, report.Summary.Error, 3)
 	Contains(t, fmt.Sprint(report.Targets), "Docker container web", "Podman container db", "(busybox)")
+	Equal(t, strings.Contains(Prose(report.Findings), "--restart-stale"), false)
 }

@@ -11,7 +11,7 @@ CACHE=${KUBENEEDS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kubeneeds}
 LINT_VERSION=2.12.2
 PACKAGES=(
   gcc libc6-dev musl-tools patchelf libcap2-bin xz-utils mmdebstrap qemu-user-static
-  docker-registry skopeo podman buildah busybox-static kmod
+  docker-registry skopeo podman crun buildah busybox-static kmod
   etcd-server containerd runc containernetworking-plugins iproute2 iptables nftables ipset conntrack
   strace socat openssl curl procps rpm db-util python3 systemd zip chromium prometheus qemu-system-x86 cpio
 )
@@ -59,6 +59,7 @@ case ${1:-} in
     packages
     root full bookworm --variant=minbase --include=kmod,iptables,nftables,ipset,conntrack,iproute2,xfsprogs,e2fsprogs,nfs-common,python3
     root kernel bookworm --variant=extract --include=linux-image-cloud-amd64
+    root docker bookworm --variant=extract --include=docker.io # installed, it would displace another Docker
     root trixie trixie --variant=extract --include=kmod
     root riscv64 trixie --variant=extract --include=kmod,libc-bin --arch=riscv64
     for arch in arm64 armhf ppc64el s390x; do

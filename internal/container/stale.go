@@ -35,7 +35,6 @@ func (v *view) checkMount(m mounts.Mount) {
 		Subject:  m.Destination,
 		Evidence: []string{"the container holds " + describeInode(held)},
 	}
-	restart := "restart the container, as with kubeneeds containers --restart-stale"
 	switch {
 	case err != nil:
 		v.stale.SourceGone = true
@@ -49,16 +48,26 @@ func (v *view) checkMount(m mounts.Mount) {
 		f.Severity, problem = v.compare(inside, outside)
 		f.Message = fmt.Sprintf("%s is stale: %s", m.Destination, problem)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("the host's %s is %s", source, describeInode(statOf(outside))))
-		f.Fix = restart
-		if isSubPath {
-			f.Fix += "; so that it does not recur, mount the whole volume, without subPath"
-		} else if !inside.Mode.IsDir() {
-			f.Fix += "; so that it does not recur, mount its directory, as with kubeneeds manifest --fix"
-		}
+		f.Fix = v.staleFix(isSubPath, inside.Mode.IsDir())
 	}
 	f.Evidence = append(f.Evidence, v.compareCertificates(m.Destination, inside, outside)...)
 	v.findings = append(v.findings, f)
 	v.stale.Paths = append(v.stale.Paths, m.Destination)
+}
+
+// staleFix names kubeneeds' own remedies only for a pod, since they work through Kubernetes.
+func (v *view) staleFix(isSubPath, isDir bool) string {
+	restart, remount := "restart the container", "mount its directory"
+	if v.Pod != "" {
+		restart += ", as with kubeneeds containers --restart-stale"
+		remount += ", as with kubeneeds manifest --fix"
+	}
+	if isSubPath {
+		remount = "mount the whole volume, without subPath"
+	} else if isDir {
+		return restart
+	}
+	return restart + "; so that it does not recur, " + remount
 }
 
 func statOf(entry rootfs.Entry) fs.FileInfo {
