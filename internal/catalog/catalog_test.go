@@ -31,7 +31,7 @@ func TestKubeProxy(t *testing.T) {
 func TestUsersTagSchemeWins(t *testing.T) {
 	const image = "registry:5000/cloud-provider-gcp/cloud-controller-manager:v32.1.0@sha256:1"
 	Equal(t, Must(catalog.Load()).KubernetesVersion(image), kubever.Minor(32))
-	own := TempFile(t, "c.yaml", "schemaVersion: 1\ntagSchemes: [{name: fork, images: '*-manager', scheme: own}]")
+	own := TempFile(t, "c.yaml", "schemaVersion: 1\ntagSchemes: [{name: fork, images: '*-manager', scheme: Own}]")
 	Equal(t, Must(catalog.Load(own)).KubernetesVersion(image), kubever.Version{})
 }
 
@@ -73,7 +73,9 @@ var badEntries = map[string]string{
 	"components:\n- {name: a, needs: [{name: b, kind: plugin}]}":  `"of"`,
 	"components:\n- {name: a, need: []}":                          `line 3: unknown key "need"`,
 	"components:\n- {summary: a}":                                 "needs a name",
-	"tagSchemes:\n- {name: a, images: b, scheme: odd}":            "line 3: a: give images, and a scheme of",
+	"tagSchemes:\n- {name: a, images: b, scheme: odd}":            `line 3: "odd" is not one of`,
+	"tagSchemes:\n- {name: a, images: b}":                         "line 3: a: give images and a scheme",
+	"components:\n- {name: a, needs: [{name: b, loadedBy: c}]}":   `"loadedBy"`,
 	"components:\n-\n":                         "empty",
 	"tools:\n- {name: a, versionPattern: '('}": "regular expression",
 }

@@ -14,21 +14,29 @@ import (
 type TagScheme struct {
 	Name string `yaml:"name"`
 	// Images holds patterns for the last elements of their repositories.
-	Images List   `yaml:"images"`
-	Scheme string `yaml:"scheme"`
-	Source string `yaml:"source"`
+	Images List      `yaml:"images"`
+	Scheme Numbering `yaml:"scheme"`
+	Source string    `yaml:"source"`
 }
+
+// Numbering is a vendor's way of numbering releases.
+type Numbering string
 
 const (
 	// ownScheme's tags are the vendor's own, even where they look like Kubernetes'.
-	ownScheme = "own"
+	ownScheme Numbering = "own"
 	// minorFirstScheme writes Kubernetes 1.35 as v35.
-	minorFirstScheme = "minor-first"
+	minorFirstScheme Numbering = "minor-first"
 )
 
+// UnmarshalText accepts any letter case.
+func (n *Numbering) UnmarshalText(text []byte) error {
+	return parseWord(n, text, ownScheme, minorFirstScheme)
+}
+
 func (s *TagScheme) validate() error {
-	if len(s.Images) == 0 || s.Scheme != ownScheme && s.Scheme != minorFirstScheme {
-		return fmt.Errorf("%s: give images, and a scheme of %s or %s", s.Name, ownScheme, minorFirstScheme)
+	if len(s.Images) == 0 || s.Scheme == "" {
+		return fmt.Errorf("%s: give images and a scheme", s.Name)
 	}
 	return nil
 }
@@ -77,7 +85,7 @@ func (c *Catalog) KubernetesVersion(image string) kubever.Version {
 	return version
 }
 
-func (c *Catalog) tagScheme(repository string) string {
+func (c *Catalog) tagScheme(repository string) Numbering {
 	if c == nil {
 		return ""
 	}

@@ -148,6 +148,9 @@ func splitNeeds(needs []Need) ([]Need, error) {
 		if (need.Kind == Plugin) != (need.Of != "") {
 			return nil, fmt.Errorf("need %s: \"of\" names the tool of a plugin, and goes with no other kind", need.Name())
 		}
+		if need.LoadedBy != "" && need.Kind != LoadedModule {
+			return nil, fmt.Errorf("need %s: \"loadedBy\" goes only with the kind %s", need.Name(), LoadedModule)
+		}
 		if _, err := kubever.Parse(need.Name()); need.Kind == KernelVersion && err != nil {
 			return nil, err
 		}
