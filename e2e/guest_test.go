@@ -36,7 +36,8 @@ func (l *lab) guestImage(t testing.TB, programs ...string) string {
 // ends in the lab.
 func (l *lab) bootGuest(t testing.TB, image, kernelArgs string) {
 	t.Helper()
-	l.shell(t, fmt.Sprintf(`setsid qemu-system-x86_64 -accel tcg -smp 2 -m 2048 -nodefaults -display none -no-reboot -serial stdio \
+	l.shell(t, fmt.Sprintf(`: >log/guest.log
+		setsid qemu-system-x86_64 -accel tcg -smp 2 -m 2048 -nodefaults -display none -no-reboot -serial stdio \
 		-kernel %s/boot/vmlinuz-* -initrd %s -append 'console=ttyS0 quiet panic=-1 mitigations=off %s' \
 		-nic user,model=virtio-net-pci,ipv6=off,hostfwd=tcp:127.0.0.1:2222-:22 </dev/null &>log/guest.log & echo $! >guest.pid`,
 		debianRoot("kernel"), image, kernelArgs))

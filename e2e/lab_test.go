@@ -157,18 +157,25 @@ func (l *lab) proxyTraffic(t testing.TB, mode, wrap string) string {
 	if mode == "nftables" {
 		failure = "sync failed"
 	}
+	// reach ANSWER SECONDS [SOURCE_PORT] asks until that server answers, or kube-proxy gives up.
 	helpers := `
-		ask() { echo | socat -t0.2 - UDP:10.96.0.10:53${1:+,sourceport=$1,reuseaddr} 2>/dev/null || true; }
+		ask() { echo | socat -t1 - UDP:10.96.0.10:53,readbytes=3${1:+,sourceport=$1,reuseaddr} 2>/dev/null || true; }
 		gave_up() { ! kill -0 $(<proxy.pid) 2>/dev/null || grep -qE '` + failure + `' log/proxy.log; }
-		reach() { for _ in {1..150}; do [[ $(ask) == "$1" ]] && return; gave_up && break; done; return 1; }
+		reach() {
+			local end=$((SECONDS + $2))
+			until [[ $(ask ${3:-}) == "$1" ]]; do
+				if gave_up || ((SECONDS > end)); then return 1; fi
+				sleep 0.1
+			done
+		}
 	`
 	l.onNode(t, fmt.Sprintf("setsid %s %s &>log/proxy.log & echo $! >proxy.pid", wrap, l.proxyCommand(mode))).succeeded(t)
 	defer l.onNode(t, `kill -- -$(<proxy.pid) 2>/dev/null || true; while kill -0 -- -$(<proxy.pid) 2>/dev/null; do sleep 0.1; done`)
-	if l.onNode(t, helpers+`reach 11 && for _ in {1..20}; do [[ $(ask 5000) == 11 ]] && break; done`).status != 0 {
+	if l.onNode(t, helpers+"reach 11 100 && reach 11 20 5000").status != 0 {
 		return trafficNone
 	}
 	l.pointServiceAt(t, "12")
-	if l.onNode(t, helpers+`reach 12 && for _ in {1..10}; do [[ $(ask 5000) == 12 ]] && exit; done; exit 1`).status != 0 {
+	if l.onNode(t, helpers+"reach 12 60 && reach 12 10 5000").status != 0 {
 		return trafficStale
 	}
 	return trafficWorks
