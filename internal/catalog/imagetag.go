@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,6 +49,12 @@ func splitImage(image string) (repository, tag string) {
 		return image[:colon], image[colon+1:]
 	}
 	return image, ""
+}
+
+// ImageName returns the last element of an image's repository.
+func ImageName(image string) string {
+	repository, _ := splitImage(image)
+	return path.Base(repository)
 }
 
 // matchesRepository reports whether a pattern matches the last elements of a repository.

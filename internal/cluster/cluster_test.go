@@ -36,6 +36,7 @@ func TestSkewAndUpgrades(t *testing.T) {
 		{kubelet: "v1.28.15+rke2r1", upgrade: "1.32", want: "error version-skew kubelet"},
 		{image: "k/kube-proxy:v1.31.2-minimal-eksbuild.3", upgrade: "1.32"},
 		{image: "k/kube-proxy:v1.31.2", arg: "--feature-gates=PodHostIPs=true", upgrade: "1.32", want: "error invalid-gate Pod kube-system/p PodHostIPs"},
+		{image: "k/kube-proxy@sha256:1", arg: "--feature-gates=PodHostIPs=true", upgrade: "1.32", want: "error invalid-gate Pod kube-system/p PodHostIPs, unknown version-skew kube-proxy"},
 		{upgrade: "1.33", want: "error version-skew kube-apiserver"},
 		{server: "v1.34.0", kubelet: "v1.34.0", image: "k/kube-proxy:v1.34.0", arg: "--proxy-mode=ipvs", upgrade: "1.35", want: "warning unavailable-mode kube-proxy"},
 		{server: "v1.32.0", image: "k/kube-proxy:v1.32.0", arg: "--proxy-mode=nftables", upgrade: "1.33", want: "warning changed-needs kube-proxy"},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/kube"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/manifest"
@@ -62,7 +63,7 @@ var componentName = regexp.MustCompile(`^(kube-apiserver|kube-controller-manager
 // noteComponents goes by the spec alone, so a pod that is not running counts too.
 func (c *checker) noteComponents(w *workload) (found bool) {
 	for _, container := range w.pod().Containers {
-		image, _, _ := strings.Cut(strings.ReplaceAll(path.Base(container.Image), "@", ":"), ":")
+		image := catalog.ImageName(container.Image)
 		words := strings.Fields(strings.Join(slices.Concat(container.Command, container.Args), " "))
 		for _, clue := range slices.Concat([]string{image, container.Name}, words[:min(1, len(words))]) {
 			match := componentName.FindStringSubmatch(path.Base(clue))

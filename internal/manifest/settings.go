@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeneeds/kubeneeds/finding"
+	"github.com/kubeneeds/kubeneeds/internal/catalog"
 	"github.com/kubeneeds/kubeneeds/internal/history"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/verify"
@@ -35,12 +36,12 @@ func (c *checker) checkConfiguredGates(o *Object, p *pod) {
 	}
 	for _, container := range p.containers {
 		words := strings.Fields(strings.Join(container.commandLine(), " "))
-		name, _, _ := strings.Cut(path.Base(text(container.node, "image")), ":")
+		image := text(container.node, "image")
 		isCore := func(word string) bool { return coreComponent.MatchString(path.Base(word)) && word[0] != '-' }
-		if !isCore(name) && !slices.ContainsFunc(words, isCore) {
+		if !isCore(catalog.ImageName(image)) && !slices.ContainsFunc(words, isCore) {
 			continue
 		}
-		version := cmp.Or(c.Catalog.KubernetesVersion(text(container.node, "image")), target)
+		version := cmp.Or(c.Catalog.KubernetesVersion(image), target)
 		if c.Server != nil && c.Server.Upgrading {
 			version = target
 		}
