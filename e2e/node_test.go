@@ -47,7 +47,9 @@ mode: nftables
 	Equal(t, l.proxyTraffic(t, "nftables", "env PATH="+pathWith(t, "nft")), trafficWorks)
 
 	// This kernel has no IPVS.
-	Contains(t, strings.Join(Brief(l.check(t, "node --mode ipvs").Findings, finding.Error), "\n")+"\n", "error missing-kernel-feature ip_vs\n")
+	Equal(t, Brief(l.check(t, "node --mode ipvs").Findings, finding.Error), []string{
+		"error missing-kernel-feature dummy", "error missing-kernel-feature ip_vs", "error missing-kernel-feature ip_vs_rr",
+	})
 	Equal(t, l.proxyTraffic(t, "ipvs", ""), trafficNone)
 	Contains(t, l.shell(t, "cat log/proxy.log"), "Ipvs not supported")
 

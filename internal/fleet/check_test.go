@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -53,7 +54,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case name == "nodes":
 		var items []string
 		for _, node := range s.nodes {
-			status := statusOr(nodeStatuses, node, `{"conditions": [{"type": "Ready", "status": "True"}]}`)
+			status := cmp.Or(nodeStatuses[node], `{"conditions": [{"type": "Ready", "status": "True"}]}`)
 			items = append(items, fmt.Sprintf(`{"metadata": {"name": %q}, "status": %s}`, node, status))
 		}
 		fmt.Fprintf(w, `{"items": [%s]}`, strings.Join(items, ","))
@@ -64,15 +65,8 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case name == "log":
 		Check(json.NewEncoder(w).Encode(finding.NewReport([]finding.Target{{Name: "node", Checked: 1}}, nil)))
 	default:
-		fmt.Fprintf(w, `{"status": %s}`, statusOr(podStatuses, s.objects[name], `{"phase": "Succeeded"}`))
+		fmt.Fprintf(w, `{"status": %s}`, cmp.Or(podStatuses[s.objects[name]], `{"phase": "Succeeded"}`))
 	}
-}
-
-func statusOr(statuses map[string]string, node, healthy string) string {
-	if status, ok := statuses[node]; ok {
-		return status
-	}
-	return healthy
 }
 
 func (s *standIn) create(w http.ResponseWriter, r *http.Request) {

@@ -80,14 +80,19 @@ func (n *Node) checkLoaded(loadedBy string, f finding.Finding) {
 	if state, _ := n.findModule(module); state != kernel.Loadable || n.kernel.LoadsAtBoot(module) || p.SelfContained() {
 		return
 	}
-	_, loader := verify.Find(n.withPath(p.KubeletPath), catalog.Choice{loadedBy})
-	if loader != nil && !loader.Fatal() && isOn(p.Kubelet.MakeIPTablesUtilChains, true) {
+	_, tool := verify.Find(n.withPath(p.KubeletPath), catalog.Choice{loadedBy})
+	if tool != nil && !tool.Fatal() && isOn(p.Kubelet.MakeIPTablesUtilChains, true) {
 		return
 	}
 	f.Rule = finding.MissingKernelFeature
 	f.Message = module + " is not loaded, and nothing that is known here will load it in time"
-	f.Fix = fmt.Sprintf("echo %s >> /etc/modules-load.d/kubernetes.conf && modprobe %[1]s", shellword.Quote(module))
+	f.Fix = loadCommand(module)
 	n.Add(f)
+}
+
+// loadCommand loads a module now, and at each boot.
+func loadCommand(module string) string {
+	return fmt.Sprintf("echo %s >> /etc/modules-load.d/kubernetes.conf && modprobe %[1]s", shellword.Quote(module))
 }
 
 func (n *Node) checkKernelVersion(instance catalog.Instance, f finding.Finding) {

@@ -44,7 +44,7 @@ func (n *Node) checkSysctl(want string, f finding.Finding) {
 		return
 	default:
 		f.Message = key + " does not exist, as br_netfilter is not loaded"
-		f.Fix = "echo br_netfilter >> /etc/modules-load.d/kubernetes.conf && modprobe br_netfilter"
+		f.Fix = loadCommand("br_netfilter")
 	}
 	n.fail("FileContent-"+strings.ReplaceAll(file, "/", "-"), f)
 }
