@@ -33,11 +33,12 @@ func (l *lab) guestImage(t testing.TB, programs ...string) string {
 
 // bootGuest makes an emulated machine the lab's node until the test ends. It runs
 // Debian's kernel, which has IPVS, loadable modules and cgroup v2, and its network
-// ends in the lab.
+// ends in the lab. It has one CPU: with two, QEMU 7.2 now and then freezes without a
+// word while the kernel patches its own code.
 func (l *lab) bootGuest(t testing.TB, image, kernelArgs string) {
 	t.Helper()
 	l.shell(t, fmt.Sprintf(`: >log/guest.log
-		setsid qemu-system-x86_64 -accel tcg -smp 2 -m 2048 -nodefaults -display none -no-reboot -serial stdio \
+		setsid qemu-system-x86_64 -accel tcg -smp 1 -m 2048 -nodefaults -display none -no-reboot -serial stdio \
 		-kernel %s/boot/vmlinuz-* -initrd %s -append 'console=ttyS0 quiet panic=-1 mitigations=off %s' \
 		-nic user,model=virtio-net-pci,ipv6=off,hostfwd=tcp:127.0.0.1:2222-:22 </dev/null &>log/guest.log & echo $! >guest.pid`,
 		debianRoot("kernel"), image, kernelArgs))
