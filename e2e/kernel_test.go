@@ -113,7 +113,7 @@ func TestRemovalMatrixOfIPVSMode(t *testing.T) {
 	const removeModule = "rm $(modprobe -D %s | tail -1 | cut -d' ' -f2); depmod"
 	for version, lacking := range map[string][]string{
 		"1.31.4": {"ipset", "conntrack", "modprobe", "iptables", "iptables-restore"},
-		"1.34.3": {"ip_vs_rr", "ip_set_hash_ipportnet", "ip_set_hash_ip", "dummy", "xt_set"},
+		"1.34.3": {"ip_vs", "ip_vs_rr", "ip_set_hash_ipportnet", "ip_set_hash_ip", "dummy", "xt_set"},
 	} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()

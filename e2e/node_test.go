@@ -46,12 +46,11 @@ mode: nftables
 	l.addService(t)
 	Equal(t, l.proxyTraffic(t, "nftables", "env PATH="+pathWith(t, "nft")), trafficWorks)
 
-	// This kernel has no IPVS.
-	Equal(t, Brief(l.check(t, "node --mode ipvs").Findings, finding.Error), []string{
-		"error missing-kernel-feature dummy", "error missing-kernel-feature ip_vs", "error missing-kernel-feature ip_vs_rr",
-	})
-	Equal(t, l.proxyTraffic(t, "ipvs", ""), trafficNone)
-	Contains(t, l.shell(t, "cat log/proxy.log"), "Ipvs not supported")
+	// Whether the machine's kernel has IPVS or not, the verdict must be kube-proxy's.
+	lacking := Brief(l.check(t, "node --mode ipvs").Findings, finding.Error)
+	if traffic := l.proxyTraffic(t, "ipvs", ""); (traffic == trafficWorks) != (len(lacking) == 0) {
+		t.Errorf("traffic in ipvs mode: %s; findings: %v", traffic, lacking)
+	}
 
 	l.shell(t, `kubectl -n kube-system create configmap kube-proxy --from-literal=config.conf=$'kind: KubeProxyConfiguration\nmode: nftables'`)
 	Contains(t, l.run(t, "kubeneeds node --kubeconfig admin.conf --kube-version 1.33").String(), "exit 1", "nftables (the cluster's ConfigMap)", "newer than the API server")
