@@ -3,20 +3,24 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeneeds/kubeneeds/finding"
 	"github.com/kubeneeds/kubeneeds/internal/history"
 	"github.com/kubeneeds/kubeneeds/internal/kubever"
 	"github.com/kubeneeds/kubeneeds/internal/servergates"
 	. "github.com/kubeneeds/kubeneeds/internal/testkit"
+	"github.com/kubeneeds/kubeneeds/internal/yamlfile"
 )
 
 func (l *lab) gates(t testing.TB, args string) map[string]servergates.Gate {
@@ -49,26 +53,30 @@ func (l *lab) compareFields(t *testing.T, version kubever.Version, settings stri
 		object := strings.Replace(string(field.Object()), otherForm, "", 1)
 		file := TempFile(t, fmt.Sprint(i, ".json"), object)
 		path := map[string]string{"Pod": "apis/apps/v1/namespaces/default/daemonsets", "Service": "api/v1/namespaces/default/services"}[field.Kind]
-		answer := l.shell(t, `curl -sk -H "Authorization: Bearer $(<admin.token)" -H Content-Type:application/json -d @`+file+` 'https://127.0.0.1:6443/`+path+`?dryRun=All&fieldValidation=Ignore' | python3 -c '
-import json, sys
-o = json.load(sys.stdin); o.pop("metadata"); print(json.dumps(o))'`)
-		key := field.Paths[0][strings.LastIndexAny(field.Paths[0], ".")+1:]
+		answer := l.shell(t, `curl -sk -H "Authorization: Bearer $(<admin.token)" -H Content-Type:application/json -d @`+file+` 'https://127.0.0.1:6443/`+path+`?dryRun=All&fieldValidation=Ignore'`)
+		var stored struct {
+			Code int
+			Spec yaml.Node
+		}
+		Check(yaml.Unmarshal([]byte(answer), &stored))
+		spec := cmp.Or(yamlfile.Field(yamlfile.Field(&stored.Spec, "template"), "spec"), &stored.Spec)
 		var fate finding.Rule
-		if strings.Contains(answer, `"code": 422`) {
+		if stored.Code == http.StatusUnprocessableEntity {
 			fate = finding.RejectedField
-		} else if !strings.Contains(answer, `"`+key+`":`) || key == "procMount" && !strings.Contains(answer, "Unmasked") ||
-			key == "image" && !strings.Contains(answer, `"reference"`) || key == "restartPolicy" && strings.Count(answer, `"restartPolicy"`) < 2 || key == "resources" && !strings.Contains(answer, "limits") {
+		} else if len(field.Uses(spec, yamlfile.Field)) == 0 {
 			fate = finding.DroppedField
 		}
 		for _, flags := range []string{"--kube-version " + version.String() + " --feature-gates=" + settings, "--live"} {
 			var verdict finding.Rule
 			for _, f := range l.check(t, "manifest "+file+" "+flags).Findings {
-				if verdict != finding.RejectedField && (f.Rule == finding.RejectedField || f.Missing == field.Gate || field.Values != nil && key != "procMount") {
+				// A value goes with its field, whose gate is another. The procMount example has a second field.
+				concernsIt := f.Missing == field.Gate || f.Missing == field.Within || field.IsValue() && field.Gate != "ProcMountType"
+				if verdict != finding.RejectedField && (f.Rule == finding.RejectedField || concernsIt) {
 					verdict = f.Rule
 				}
 			}
 			if verdict != fate {
-				t.Errorf("%s, %.14s: the verdict is %q, and the server's %q: %.300s", field.Gate, flags, verdict, fate, answer)
+				t.Errorf("%s, %.14s: the verdict is %q, and the server's %q: %.600s", field.Gate, flags, verdict, fate, answer)
 			}
 		}
 		if a, b := byMetrics[field.Gate], byDryRun[field.Gate]; a.Enabled != nil && b.Source == servergates.DryRun && *a.Enabled != *b.Enabled {
@@ -79,22 +87,28 @@ o = json.load(sys.stdin); o.pop("metadata"); print(json.dumps(o))'`)
 
 func TestGatedFieldsAgreeWithRealServers(t *testing.T) {
 	for _, name := range kubernetesVersions {
-		for _, on := range []bool{true, false} {
-			t.Run(fmt.Sprint(name, "/", on), func(t *testing.T) {
+		for _, state := range []string{"on", "off", "default"} {
+			t.Run(name+"/"+state, func(t *testing.T) {
 				t.Parallel()
 				version := Must(kubever.Parse(name))
-				var settings []string
-				for _, gate := range servergates.FieldGates() {
-					if status := history.At(gate, version); status.Exists && !status.Locked {
-						settings = append(settings, fmt.Sprintf("%s=%t", gate, on))
+				table, settings := history.TableOf(version), map[string]bool{}
+				// Before 1.35 the server ties ClusterTrustBundle to its projection by other means.
+				for _, gate := range append(servergates.FieldGates(), "ClusterTrustBundle") {
+					related := []string{gate}
+					if state == "on" {
+						related = table.WithNeeds(gate)
+					}
+					for _, gate := range related {
+						if span, exists := table[gate]; exists && !span.Locked && state != "default" {
+							settings[gate] = state == "on"
+						}
 					}
 				}
-				flag := strings.Join(settings, ",")
-				more := "" // gates that the server ties to these
-				if on && version.Minor >= 29 {
-					more = ",ClusterTrustBundle=true"
+				for conflicts := table.Conflicts(settings); len(conflicts) > 0; conflicts = table.Conflicts(settings) {
+					settings[conflicts[0].On] = false
 				}
-				startLab(t, name, "--feature-gates="+flag+more).compareFields(t, version, flag)
+				flag := history.FormatSettings(settings)
+				startLab(t, name, "--feature-gates="+flag).compareFields(t, version, flag)
 			})
 		}
 	}
@@ -110,6 +124,8 @@ func TestHistoryAgreesWithRealServers(t *testing.T) {
 			}
 			l := startLab(t, name, "--emulated-version="+emulated)
 			Contains(t, l.shell(t, "kubeneeds gates PodHostIPs"), "defaults of "+emulated)
+			l.apply(t, "---\n{apiVersion: v1, kind: Node, metadata: {name: node}, status: {nodeInfo: {kubeletVersion: v"+name+"}}}")
+			Equal(t, Brief(l.check(t, "cluster").Findings, finding.Note), []string{"error version-skew kubelet"})
 			gates := l.gates(t, "PodHostIPs InPlacePodVerticalScaling NoSuchGate")
 			Equal(t, []*bool{gates["PodHostIPs"].Enabled, gates["InPlacePodVerticalScaling"].Enabled, gates["NoSuchGate"].Enabled}, []*bool{new(true), new(false), nil})
 		})
@@ -204,6 +220,28 @@ func (l *lab) checkIncident(t *testing.T) {
 	Equal(t, Brief(report.Findings, finding.Note), []string{"error rejected-field Service default/web PodHostIPs", "error version-skew cloud-controller-manager"})
 	Contains(t, Prose(report.Findings), "status.hostIPs", "is the likely writer")
 	Contains(t, Prose(l.check(t, "cluster --upgrade-to 1.30").Findings), "PodHostIPs is locked to true in 1.30")
+}
+
+func TestObjectsThatExistAreNotRefused(t *testing.T) {
+	l := startLab(t, "1.34.3")
+	live := func(object string) []string {
+		return Brief(l.check(t, "manifest --live "+TempFile(t, "object.yaml", object)).Findings, finding.Note)
+	}
+	pod := "---\n{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {tolerations: [{key: k}], containers: [{name: c, image: i}]}}"
+	claim := "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	l.apply(t, pod+"\n"+claim)
+	Equal(t, live(pod), nil)
+	Equal(t, live(strings.Replace(pod, "name: c", "name: C", 1)), []string{"error rejected-object Pod p"})
+	Equal(t, live(strings.Replace(pod, "image: i", "image: i, tyy: true", 1)), []string{"error dropped-field Pod p spec.containers[0].tyy"})
+
+	// No controller runs, so the quota's use is written here.
+	l.shell(t, `kubectl create quota full --hard=pods=1,persistentvolumeclaims=1; full='{"pods": "1", "persistentvolumeclaims": "1"}'
+		kubectl patch quota full --subresource=status -p "{\"status\": {\"hard\": $full, \"used\": $full}}"`)
+	l.await(t, "[[ $(kubectl run other --image=i --dry-run=server 2>&1) == *'exceeded quota'* ]]")
+	Equal(t, live(claim), nil)
+	Equal(t, live(strings.Replace(claim, "name: a", "name: b", 1)), []string{"error rejected-object PersistentVolumeClaim b"})
+	Equal(t, live(pod), []string{"unknown not-inspected Pod p"})
+	Equal(t, l.shell(t, "kubectl get pods -o name"), "pod/p")
 }
 
 func TestMostRestrictiveServerWins(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/component-base/featuregate"
 
+	"github.com/kubeneeds/kubeneeds/internal/history"
 	"github.com/kubeneeds/kubeneeds/internal/kube"
 	"github.com/kubeneeds/kubeneeds/internal/servergates"
 )
@@ -109,19 +110,21 @@ func (s *Server) Gates() []Gate {
 
 // Apply sets the named gates of a component as the server has them; with no
 // names, those behind API fields. Gates whose state is unknown, and those that
-// the component does not know or has locked, are left alone.
+// the component does not know or has locked, are left alone. Where the component's
+// gates depend on each other, it sets those too that keep them consistent.
 func (s *Server) Apply(gate featuregate.MutableFeatureGate, names ...string) error {
 	if len(names) == 0 {
 		names = servergates.FieldGates()
 	}
-	known, settings := gate.GetAll(), map[string]bool{}
-	for _, name := range names {
-		found := s.state.Gate(name)
-		spec, ok := known[featuregate.Feature(found.Name)]
-		settable := ok && !spec.LockToDefault && spec.PreRelease != featuregate.PreAlpha
-		if settable && found.Enabled != nil {
-			settings[found.Name] = *found.Enabled
+	// Reading the original would mark its gates as in use.
+	current, dependencies, own := gate.DeepCopy(), gate.Dependencies(), history.Table{}
+	for name, spec := range gate.GetAll() {
+		span := history.Span{Default: current.Enabled(name), Locked: spec.LockToDefault || spec.PreRelease == featuregate.PreAlpha}
+		for _, need := range dependencies[name] {
+			span.Needs = append(span.Needs, string(need))
 		}
+		own[string(name)] = span
 	}
+	settings, _ := s.state.Align(own, names)
 	return gate.SetFromMap(settings)
 }

@@ -52,8 +52,11 @@ func TestSources(t *testing.T) {
 		{"v1.25.3", "PodHostIPs", map[string]string{"/metrics": "up 1"}, "disabled version"},
 		{"v1.29.4", "sidecarcontainers", map[string]string{}, "enabled assumed"},
 		{"v1.29.4", "SidecarContainers", map[string]string{daemonSets: `echo ,"restartPolicy":"Always"`}, "disabled dry-run"},
+		{"v1.34.3", "SELinuxMount", map[string]string{daemonSets: "echo"}, "enabled dry-run"},
+		{"v1.34.3", "SELinuxMount", map[string]string{daemonSets: `echo ,"securityContext":{"seLinuxChangePolicy":"Recursive"}`}, "disabled assumed"},
 		{"v1.28.0", "SidecarContainers", map[string]string{daemonSets: "echo"}, "enabled dry-run"},
 		{`v1.34.3", "emulationMinor": "32`, "InPlacePodVerticalScaling", map[string]string{}, "disabled assumed"},
+		{"v1.34.3", "AllowServiceExternalIPs", map[string]string{}, "enabled version"},
 		{"v1.34.3", "NoSuchGate", map[string]string{}, "unknown "},
 	} {
 		c.answers["/version"] = `{"gitVersion": "` + c.version + `"}`
@@ -73,6 +76,24 @@ func TestServerListsWhatItKnows(t *testing.T) {
 		{Name: "B", State: gates.Enabled, Stage: "beta", Source: gates.FromMetrics},
 	})
 	Equal(t, []bool{server.Enabled("A"), server.Enabled("B"), server.Enabled("C")}, []bool{false, true, false})
+}
+
+func TestApplyKeepsDependenciesMet(t *testing.T) {
+	const series = "kubernetes_feature_enabled{name=%q,stage=\"BETA\"} %d\n"
+	server := Must(gates.Discover(t.Context(), &rest.Config{Host: APIServer(t, map[string]string{
+		"/version": `{"gitVersion": "v1.34.3"}`,
+		"/metrics": fmt.Sprintf(series+series+series, "Base", 0, "Wanted", 1, "Support", 1),
+	}).URL}, gates.Options{}))
+	on, off := featuregate.FeatureSpec{Default: true, PreRelease: featuregate.Beta}, featuregate.FeatureSpec{PreRelease: featuregate.Beta}
+	own := featuregate.NewFeatureGate()
+	Check(own.Add(map[featuregate.Feature]featuregate.FeatureSpec{
+		"Base": on, "OnBase": on, "OnTop": on, "Wanted": off, "Support": off,
+	}))
+	Check(own.AddDependencies(map[featuregate.Feature][]featuregate.Feature{"OnBase": {"Base"}, "OnTop": {"OnBase"}, "Wanted": {"Support"}}))
+	Check(server.Apply(own, "Base", "Wanted"))
+	for name, want := range map[featuregate.Feature]bool{"Base": false, "OnBase": false, "OnTop": false, "Wanted": true, "Support": true} {
+		Equal(t, fmt.Sprint(name, own.Enabled(name)), fmt.Sprint(name, want))
+	}
 }
 
 func TestServerFaults(t *testing.T) {

@@ -31,17 +31,17 @@ func TestTracesOfOtherSoftwareDoNotShapeThePlan(t *testing.T) {
 }
 
 var configs = map[string]string{
-	"rke2, before installation; control-plane; v1.36; none; canal":                         "disable-kube-proxy: yes\n",
+	"rke2, before installation; control-plane; v1.37; none; canal":                         "disable-kube-proxy: yes\n",
 	"kubeadm, before installation; control-plane; v1.32.3; in a pod; nftables; none found": "kind: InitConfiguration\n---\nkind: ClusterConfiguration\nkubernetesVersion: v1.32.3\n---\n" + proxyConfig + "NFTables\n",
-	"kubeadm, before installation; worker; v1.36; none; none found":                        "kind: JoinConfiguration\nskipPhases: [addon/kube-proxy]\n",
-	"rke2, before installation; worker; v1.36; in a pod; ipvs; calico":                     "server: https://a:9345\ncni: calico\nkube-proxy-arg:\n- proxy-mode=ipvs\n",
-	"k3s, before installation; control-plane; v1.36; on the host; iptables; none found":    "flannel-backend: none\n",
-	"k0s, before installation; worker; v1.36; in a pod; ipvs; calico":                      "kind: ClusterConfig\nspec: {network: {provider: calico, kubeProxy: {mode: ipvs}}}\n",
+	"kubeadm, before installation; worker; v1.37; none; none found":                        "kind: JoinConfiguration\nskipPhases: [addon/kube-proxy]\n",
+	"rke2, before installation; worker; v1.37; in a pod; ipvs; calico":                     "server: https://a:9345\ncni: calico\nkube-proxy-arg:\n- proxy-mode=ipvs\n",
+	"k3s, before installation; control-plane; v1.37; on the host; iptables; none found":    "flannel-backend: none\n",
+	"k0s, before installation; worker; v1.37; in a pod; ipvs; calico":                      "kind: ClusterConfig\nspec: {network: {provider: calico, kubeProxy: {mode: ipvs}}}\n",
 	"kubeadm, before installation; worker; v1.31; none; none found":                        "kind: JoinConfiguration\nskipPhases: [addon]\n---\nkind: ClusterConfiguration\nkubernetesVersion: stable-1.31\n",
-	"kops, before installation; worker; v1.36; in a pod; iptables; none found":             "kind: Cluster\nspec: {kubelet: {featureGates: {UserNamespacesSupport: \"true\"}}}\n",
-	"eks, before installation; worker; v1.36; in a pod; iptables; none found":              "kind: NodeConfig\nspec: {cluster: {name: a}}\n",
-	"none found, before installation; worker; v1.36; in a pod; ipvs; none found":           "kind: ConfigMap\ndata:\n  config: |\n    kind: KubeProxyConfiguration\n    mode: ipvs\n",
-	"rke2, before installation; control-plane; v1.36; in a pod; ipvs; canal":               "a: &a [proxy-mode=ipvs]\nkube-proxy-arg: *a\n",
+	"kops, before installation; worker; v1.37; in a pod; iptables; none found":             "kind: Cluster\nspec: {kubelet: {featureGates: {UserNamespacesSupport: \"true\"}}}\n",
+	"eks, before installation; worker; v1.37; in a pod; iptables; none found":              "kind: NodeConfig\nspec: {cluster: {name: a}}\n",
+	"none found, before installation; worker; v1.37; in a pod; ipvs; none found":           "kind: ConfigMap\ndata:\n  config: |\n    kind: KubeProxyConfiguration\n    mode: ipvs\n",
+	"rke2, before installation; control-plane; v1.37; in a pod; ipvs; canal":               "a: &a [proxy-mode=ipvs]\nkube-proxy-arg: *a\n",
 	"kops, before installation; worker; v1.30; in a pod; ipvs; flannel":                    "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nspec: {kubernetesVersion: 1.30, kubeProxy: {proxyMode: ipvs}, networking: {flannel: {}}}\n",
 }
 
@@ -98,7 +98,7 @@ func TestConfigDecidesTheNeeds(t *testing.T) {
 		},
 		"kops' gates": {
 			node: file("/etc/passwd", "kubelet:x:9:9::/:\n"), broken: "kind: Cluster\nspec: {kubelet: {}}",
-			healthy: "kind: Cluster\nspec: {kubelet: {featureGates: {UserNamespacesSupport: 'false'}}}", want: "error missing-program getsubids",
+			healthy: "kind: Cluster\nspec: {kubelet: {featureGates: {UserNamespacesSupport: 'false'}}}", want: "warning missing-program getsubids",
 		},
 		"k3s without etcd":  {node: file("/proc/net/tcp", "sl\n0: 00:094B 00:0000 0A"), broken: "cluster-init: true", healthy: "flannel-backend: vxlan", want: "error port-in-use port 2379"},
 		"k3s without VXLAN": {node: KernelConfig("VXLAN"), broken: "flannel-backend: vxlan", healthy: "flannel-backend: host-gw", want: "warning missing-kernel-feature vxlan"},

@@ -11,8 +11,8 @@ import (
 func TestDistributions(t *testing.T) {
 	const k3s = "/var/lib/rancher/k3s/data/current/bin"
 	for want, files := range map[string]Tree{
-		"none found, before installation; worker; v1.36; in a pod; iptables; none found": {},
-		"kubeadm, installed; control-plane; v1.36; in a pod; nftables; none found": {
+		"none found, before installation; worker; v1.37; in a pod; iptables; none found": {},
+		"kubeadm, installed; control-plane; v1.37; in a pod; nftables; none found": {
 			"/etc/kubernetes/kubelet.conf": {}, "/etc/kubernetes/manifests/kube-apiserver.yaml": {}, "/proc/swaps": Text("Filename\n/swap file\n"),
 			"/var/lib/kubelet/pods/1/volumes/kubernetes.io~configmap/kube-proxy/config.conf": Text(proxyConfig + "nftables"),
 			"/var/lib/kubelet/config.yaml":        Text("failSwapOn: true"),
@@ -29,17 +29,17 @@ func TestDistributions(t *testing.T) {
 			"/etc/rancher/rke2/config.yaml.d/30.bak": Text("disable-kube-proxy: true"), "/var/lib/rancher/rke2/agent": Dir(0o755),
 			"/var/lib/rancher/rke2/bin": Link("data/v1.28.15-rke2r1-abc/bin"), "/var/lib/rancher/rke2/data/v1.28.15-rke2r1-abc/bin": Dir(0o755),
 		},
-		"k3s, installed; control-plane; v1.36; on the host; nftables; flannel": {
+		"k3s, installed; control-plane; v1.37; on the host; nftables; flannel": {
 			"/etc/systemd/system/k3s.service": Text("ExecStart=/usr/local/bin/k3s \\\n server \\\n '--kube-proxy-arg' \\\n 'proxy-mode=nftables'"),
 			"/var/lib/rancher/k3s/agent":      Dir(0o755), k3s + "/aux/nft": ELF{}.File(),
 		},
-		"k0s, installed; worker; v1.36; none; kube-router": {"/etc/k0s/k0s.yaml": Text("spec: {network: {kubeProxy: {disabled: true}}}"), "/var/lib/k0s/bin": Dir(0o755)},
-		"eks, installed; worker; v1.36; in a pod; ipvs; aws-cni": Process("9", "/kubepods/x", "/bin", "kube-proxy", "--proxy-mode=nftables", "--config=/c").With(Tree{
+		"k0s, installed; worker; v1.37; none; kube-router": {"/etc/k0s/k0s.yaml": Text("spec: {network: {kubeProxy: {disabled: true}}}"), "/var/lib/k0s/bin": Dir(0o755)},
+		"eks, installed; worker; v1.37; in a pod; ipvs; aws-cni": Process("9", "/kubepods/x", "/bin", "kube-proxy", "--proxy-mode=nftables", "--config=/c").With(Tree{
 			"/etc/kubernetes/kubelet/config.json": Text(`{"failSwapOn": true}`), "/etc/kubernetes/kubelet/config.json.d/00.conf": Text(`{"failSwapOn": false}`),
 			"/proc/swaps": Text("Filename\n/swap file\n"), "/var/lib/kubelet/kubeconfig": Text(""), "/proc/9/root/c": Text(proxyConfig + "ipvs"),
 			"/etc/cni/net.d/10-aws.conflist": Text("{\n\t\"plugins\": [{\"type\": \"aws-cni\"}]\n}"), "/opt/cni/bin/aws-cni": ELF{}.File(),
 		}),
-		"none found, installed; worker; v1.36; on the host; nftables; none found": Process("7", "/system.slice", "/bin:/usr/bin", "kubelet").With(
+		"none found, installed; worker; v1.37; on the host; nftables; none found": Process("7", "/system.slice", "/bin:/usr/bin", "kubelet").With(
 			Process("8", "/system.slice", "/opt/tools", "/bin/kube-proxy", "--proxy-mode", "nftables"), Tree{"/opt/tools/nft": ELF{}.File()}),
 	} {
 		for name, file := range files {

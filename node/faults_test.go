@@ -30,11 +30,15 @@ func TestFaults(t *testing.T) {
 		broken, mends Tree
 		gone, want    string
 	}{
-		"no mount":                        {gone: "/usr/bin/mount", mends: Programs("mount"), want: "error missing-program mount"},
-		"mount cannot start":              {broken: Tree{"/usr/bin/mount": Program("libmount.so.1").File()}, mends: Programs("mount"), want: "error missing-library /usr/bin/mount libmount.so.1"},
-		"host-run kube-proxy":             {options: node.Options{KubeVersion: "1.31", KubeProxy: "host"}, broken: Iptables(), mends: Programs("conntrack"), want: "error missing-program conntrack"},
-		"NFS":                             {options: node.Options{Features: []string{"nfs"}}, mends: Programs("mount.nfs"), want: "error missing-program /sbin/mount.nfs"},
-		"kubelet account":                 {broken: file("/etc/passwd", "kubelet:x:9:9::/:\n"), mends: Programs("getsubids"), want: "error missing-program getsubids"},
+		"no mount":            {gone: "/usr/bin/mount", mends: Programs("mount"), want: "error missing-program mount"},
+		"mount cannot start":  {broken: Tree{"/usr/bin/mount": Program("libmount.so.1").File()}, mends: Programs("mount"), want: "error missing-library /usr/bin/mount libmount.so.1"},
+		"host-run kube-proxy": {options: node.Options{KubeVersion: "1.31", KubeProxy: "host"}, broken: Iptables(), mends: Programs("conntrack"), want: "error missing-program conntrack"},
+		"NFS":                 {options: node.Options{Features: []string{"nfs"}}, mends: Programs("mount.nfs"), want: "error missing-program /sbin/mount.nfs"},
+		"kubelet account, 1.34": {
+			options: node.Options{KubeVersion: "1.34"},
+			broken:  file("/etc/passwd", "kubelet:x:9:9::/:\n"), mends: Programs("getsubids"), want: "error missing-program getsubids",
+		},
+		"kubelet account":                 {broken: file("/etc/passwd", "kubelet:x:9:9::/:\n"), mends: Programs("getsubids"), want: "warning missing-program getsubids"},
 		"no IPVS":                         {options: node.Options{Mode: "ipvs"}, broken: KernelConfig("IP_VS"), mends: file("/proc/modules", "ip_vs 1 0\n"), want: "error missing-kernel-feature ip_vs"},
 		"merged module":                   {broken: KernelConfig("NF_CONNTRACK"), mends: unloadedConntrack.With(Iptables()), want: "error missing-kernel-feature nf_conntrack"},
 		"no set type":                     {options: node.Options{Mode: "ipvs"}, broken: KernelConfig("IP_SET_HASH_IPPORTNET"), mends: KernelConfig(), want: "error missing-kernel-feature ip_set_hash_ipportnet"},
@@ -125,7 +129,7 @@ func TestFaults(t *testing.T) {
 		},
 		"gates in two flags": {
 			broken: file("/etc/passwd", "kubelet:x:9:9::/:\n").With(Process("7", "/", "", "kubelet", "--feature-gates=A=true")),
-			mends:  Process("7", "/", "", "kubelet", "--feature-gates=UserNamespacesSupport=false", "--feature-gates", "A=true"), want: "error missing-program getsubids",
+			mends:  Process("7", "/", "", "kubelet", "--feature-gates=UserNamespacesSupport=false", "--feature-gates", "A=true"), want: "warning missing-program getsubids",
 		},
 		"kubelet in an image": {
 			broken: Process("7", "/podruntime/kubelet", "/usr/bin", "kubelet").With(Tree{"/proc/1/root": Link("../..")}, Base().With(Programs("umount")).Below("/proc/7/root")),

@@ -44,7 +44,6 @@ var documentedAPIs = []struct {
 	{"storage.k8s.io/v1beta1", "CSIStorageCapacity", lifetime{0, 26}},
 	{"flowcontrol.apiserver.k8s.io/v1beta2", "FlowSchema PriorityLevelConfiguration", lifetime{0, 28}},
 	{"flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema PriorityLevelConfiguration", lifetime{26, 31}},
-	{"admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", lifetime{36, 0}},
 }
 
 // lifetimes runs each kind from the first measured minor that serves it to the last.

@@ -25,12 +25,17 @@ func parseMinor(text string) (minor, error) {
 type state struct {
 	stage      string
 	on, locked bool
+	// needs lists the gates that must be on with it.
+	needs string
 }
 
 func (s state) String() string {
 	text := fmt.Sprintf("stage: %s, default: %t", s.stage, s.on)
 	if s.locked {
 		text += ", locked: true"
+	}
+	if s.needs != "" {
+		text += ", needs: [" + s.needs + "]"
 	}
 	return text
 }
@@ -54,6 +59,14 @@ func (g gates) set(name string, s state) {
 	}
 }
 
+// complete adds what a server does not tell.
+func (g gates) complete(declared gates) {
+	for name, s := range g {
+		s.needs = declared[name].needs
+		g[name] = s
+	}
+}
+
 // release is what is known of one minor.
 type release struct {
 	gates gates
@@ -61,7 +74,11 @@ type release struct {
 	kinds map[string]bool
 }
 
+// history has a release for each minor. That of primordial holds the gates that the
+// source dates to 1.0, which is its way to say what Kubernetes did before a gate came.
 type history map[minor]release
+
+const primordial minor = 0
 
 func (h history) measured() []minor {
 	return slices.DeleteFunc(sortedKeys(h), func(m minor) bool { return h[m].kinds == nil })

@@ -8,11 +8,12 @@
 //
 //   - feature-gates/*.md, from the Kubernetes website's
 //     content/en/docs/reference/command-line-tools-reference.
-//   - 1.N/*.go, for each minor without binaries: that release's kube_features.go
-//     files and client-go's known_features.go, under any names. The vendor
-//     folders of openshift/microshift's release branches have them.
+//   - 1.N/*.go, for each minor without binaries and each from 1.34 on: that release's
+//     kube_features.go files and client-go's known_features.go, under any names. The Go
+//     modules k8s.io/kubernetes, k8s.io/apiserver and their siblings have them.
 //
-// Binaries win. Where a minor has both, the differences are printed.
+// Binaries win, and the differences are printed. Only the source says which gates
+// need others, and which stand for what Kubernetes did before they came.
 package main
 
 import (
@@ -20,6 +21,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 )
@@ -27,7 +29,7 @@ import (
 // The minors that the data covers.
 const (
 	oldest minor = 24
-	newest minor = 36
+	newest minor = 37
 )
 
 func main() {
@@ -50,12 +52,14 @@ func run(binaries, documents, script, out string) error {
 	if err != nil {
 		return err
 	}
-	h := history{}
+	h := history{primordial: {gates: gates{}}}
 	for m := oldest; m <= newest; m++ {
-		declared, err := readSources(filepath.Join(documents, m.String()), m)
+		sources, err := readSources(filepath.Join(documents, m.String()))
 		if err != nil {
 			return err
 		}
+		declared := declaredGates(sources, m)
+		maps.Copy(h[primordial].gates, declaredGates(sources, primordial))
 		installed, err := filepath.Glob(filepath.Join(binaries, m.String()+".*"))
 		if err != nil {
 			return err
@@ -72,6 +76,7 @@ func run(binaries, documents, script, out string) error {
 			return fmt.Errorf("%s: %w", m, err)
 		}
 		if len(declared) > 0 {
+			h[m].gates.complete(declared)
 			logDifferences(h[m].gates, declared)
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -8,12 +9,7 @@ import (
 	"strings"
 )
 
-// offThrough has the last minor in which Kubernetes leaves a gate off that OpenShift's
-// copy of the source turns on. It lets either copy give the same result.
-var offThrough = map[string]minor{"NodeLogQuery": 35, "UnauthenticatedHTTP2DOSMitigation": 28}
-
-// readSources returns the gates that the Go files in dir declare for m.
-func readSources(dir string, m minor) (gates, error) {
+func readSources(dir string) ([]*ast.File, error) {
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.go"))
 	var files []*ast.File
 	for _, path := range paths {
@@ -23,13 +19,13 @@ func readSources(dir string, m minor) (gates, error) {
 		}
 		files = append(files, file)
 	}
-	return declaredGates(files, m), nil
+	return files, nil
 }
 
-// declaredGates reads map entries from a gate's constant to one spec or a list of them.
-// Gates are named by the constant's value, which is not always its name.
+// declaredGates reads map entries from a gate's constant to one spec, a list of them,
+// or a list of the gates that it needs. Gates are named by the constant's value, which is not always its name.
 func declaredGates(files []*ast.File, m minor) gates {
-	names, states := map[string]string{}, map[string]state{}
+	names, states, needs := map[string]string{}, map[string]state{}, map[string][]string{}
 	for _, file := range files {
 		for node := range ast.Preorder(file) {
 			switch node := node.(type) {
@@ -42,6 +38,8 @@ func declaredGates(files []*ast.File, m minor) gates {
 					for _, spec := range append([]ast.Expr{specs}, specs.Elts...) {
 						if s, ok := specState(spec, m); ok {
 							states[word(node.Key)] = s
+						} else if need := word(spec); need != "" {
+							needs[word(node.Key)] = append(needs[word(node.Key)], need)
 						}
 					}
 				}
@@ -50,11 +48,12 @@ func declaredGates(files []*ast.File, m minor) gates {
 	}
 	found := gates{}
 	for constant, s := range states {
-		if names[constant] != "" {
-			constant = names[constant]
+		var needed []string
+		for _, need := range needs[constant] {
+			needed = append(needed, cmp.Or(names[need], need))
 		}
-		s.on = s.on && m > offThrough[constant]
-		found.set(constant, s)
+		s.needs = strings.Join(needed, ", ")
+		found.set(cmp.Or(names[constant], constant), s)
 	}
 	return found
 }
@@ -74,7 +73,10 @@ func specState(expr ast.Expr, m minor) (state, bool) {
 	// An absent version is zero. By default a server stays compatible with the minor before.
 	from, _ := parseMinor(fields["Version"])
 	compatible, _ := parseMinor(fields["MinCompatibilityVersion"])
-	s := state{fields["PreRelease"], fields["Default"] == "true", fields["LockToDefault"] == "true"}
+	s := state{stage: fields["PreRelease"], on: fields["Default"] == "true", locked: fields["LockToDefault"] == "true"}
+	if m == primordial {
+		return s, fields["Version"] == "1.0"
+	}
 	return s, s.stage != "" && from <= m && compatible < m
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,8 +26,6 @@ type gateTable struct {
 type gateRow struct {
 	servergates.Gate
 	Default *bool `json:"default"`
-	// settable is true if a component of that version accepts the server's state.
-	settable bool
 }
 
 func (r gateRow) differs() bool {
@@ -68,7 +65,7 @@ with this server.`,
 		}
 		table := newGateTable(state, names, built)
 		if asFlag {
-			return table.writeFlag(cmd)
+			return table.writeFlag(cmd, state, cmp.Or(built, state.Version))
 		}
 		return writeDocument(cmd, format, table, table.document())
 	}
@@ -96,14 +93,15 @@ func newGateTable(state *servergates.State, names []string, built kubever.Versio
 	}
 	onlyDifferences := len(names) == 0 && !built.IsZero()
 	if onlyDifferences {
-		names = history.Gates()
+		// A server gains nothing if a component goes back to what came before such a gate.
+		names = slices.DeleteFunc(history.Gates(), func(name string) bool { return history.At(name, state.Version).IsImplied() })
 	} else if len(names) == 0 {
 		names = state.Names()
 	}
 	for _, name := range names {
 		row := gateRow{Gate: state.Gate(name)}
 		if status := history.At(row.Name, compared); status.Exists {
-			row.Default, row.settable = &status.Default, !status.Locked
+			row.Default = &status.Default
 		}
 		if row.differs() || !onlyDifferences {
 			t.Gates = append(t.Gates, row)
@@ -112,23 +110,25 @@ func newGateTable(state *servergates.State, names []string, built kubever.Versio
 	return t
 }
 
-func (t gateTable) writeFlag(cmd *cobra.Command) error {
+func (t gateTable) writeFlag(cmd *cobra.Command, state *servergates.State, built kubever.Version) error {
 	for _, remark := range t.Remarks {
 		say(cmd, "%s", remark)
 	}
-	var settings []string
+	var names []string
 	for _, row := range t.Gates {
-		if row.differs() && row.settable {
-			settings = append(settings, fmt.Sprintf("%s=%t", row.Name, *row.Enabled))
-		} else if row.differs() {
-			say(cmd, "%s is locked in %s, so it cannot be aligned", row.Name, t.DefaultsOf)
+		if row.differs() {
+			names = append(names, row.Name)
 		}
+	}
+	settings, stuck := state.Align(history.TableOf(built), names)
+	for _, name := range stuck {
+		say(cmd, "%s is locked in %s, or needed by a gate that is, so it cannot be aligned", name, t.DefaultsOf)
 	}
 	if len(settings) == 0 {
 		say(cmd, "no gate needs to be set")
 		return nil
 	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), render.Printable("--feature-gates="+strings.Join(settings, ",")))
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), render.Printable("--feature-gates="+history.FormatSettings(settings)))
 	return err
 }
 

@@ -133,6 +133,9 @@ func (f *manifestFlags) options(ctx context.Context) (o manifest.Options, facts 
 			}
 			o.Server.Gates[name] = on
 		}
+		if conflicts := history.TableOf(o.Server.Version).Conflicts(o.Server.Gates); len(conflicts) > 0 {
+			return o, nil, fmt.Errorf("--feature-gates: %s, so a %s server would not start", conflicts[0], o.Server.Version.Series())
+		}
 		_, remark := history.Nearest(o.Server.Version)
 		facts = []finding.Fact{{Name: "server", Value: o.Server.Version.String(), Source: remark}}
 	}

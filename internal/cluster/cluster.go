@@ -46,7 +46,7 @@ func Check(ctx context.Context, client *kube.Client, options Options) (*finding.
 	if emulated := state.Servers[0].Emulated; emulated.Minor != state.Servers[0].Binary.Minor {
 		c.fact("emulates", emulated.Series(), "")
 	}
-	if !c.UpgradeTo.IsZero() && c.UpgradeTo.Minor < state.Servers[0].Binary.Minor {
+	if !c.UpgradeTo.IsZero() && c.UpgradeTo.Minor < state.Servers[0].Emulated.Minor {
 		return nil, fmt.Errorf("--upgrade-to %s is older than the server, %s", c.UpgradeTo, state.Servers[0].GitVersion)
 	}
 	for _, step := range []func(context.Context) error{c.readWorkloads, c.readNodes, c.checkManifests, c.checkEvents, c.checkUpgrade} {

@@ -17,6 +17,7 @@ import (
 )
 
 func TestSkewAndUpgrades(t *testing.T) {
+	const emulating = `v1.34.3", "emulationMinor": "32`
 	for _, c := range []struct{ server, kubelet, image, arg, upgrade, want string }{
 		{image: "rancher/rke2-cloud-provider:v1.31.2-build1"},
 		{image: "rancher/rke2-cloud-provider:v1.32.0-build1", want: "error version-skew cloud-controller-manager"},
@@ -37,6 +38,20 @@ func TestSkewAndUpgrades(t *testing.T) {
 		{image: "k/kube-proxy:v1.31.2-minimal-eksbuild.3", upgrade: "1.32"},
 		{image: "k/kube-proxy:v1.31.2", arg: "--feature-gates=PodHostIPs=true", upgrade: "1.32", want: "error invalid-gate Pod kube-system/p PodHostIPs"},
 		{image: "k/kube-proxy@sha256:1", arg: "--feature-gates=PodHostIPs=true", upgrade: "1.32", want: "error invalid-gate Pod kube-system/p PodHostIPs, unknown version-skew kube-proxy"},
+		{server: emulating, kubelet: "v1.29.0", image: "k/kube-scheduler:v1.31.0"},
+		{server: emulating, kubelet: "v1.33.0", want: "error version-skew kubelet"},
+		{server: emulating, image: "k/kube-scheduler:v1.34.0", want: "error version-skew kube-scheduler"},
+		{server: emulating, image: "k/kube-scheduler:v1.34.0", arg: "--emulated-version=kube=1.32 --feature-gates=APIServerTracing=false"},
+		{server: emulating, upgrade: "1.33"},
+		{server: "v1.34.0", kubelet: "v1.34.0", image: "k/kube-scheduler:v1.34.0", arg: "--feature-gates=UserNamespacesSupport=false"},
+		{
+			server: "v1.34.0", kubelet: "v1.34.0", image: "k/kube-scheduler:v1.34.0", arg: "--feature-gates=UserNamespacesSupport=false",
+			upgrade: "1.35", want: "error invalid-gate Pod kube-system/p UserNamespacesSupport",
+		},
+		{
+			server: "v1.34.0", kubelet: "v1.34.0", image: "k/kube-scheduler:v1.34.0",
+			arg: "--feature-gates=UserNamespacesSupport=false --feature-gates=ProcMountType=false", upgrade: "1.35",
+		},
 		{upgrade: "1.33", want: "error version-skew kube-apiserver"},
 		{server: "v1.34.0", kubelet: "v1.34.0", image: "k/kube-proxy:v1.34.0", arg: "--proxy-mode=ipvs", upgrade: "1.35", want: "warning unavailable-mode kube-proxy"},
 		{server: "v1.32.0", image: "k/kube-proxy:v1.32.0", arg: "--proxy-mode=nftables", upgrade: "1.33", want: "warning changed-needs kube-proxy"},

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -70,7 +71,7 @@ func (c *checker) noteComponents(w *workload) (found bool) {
 			if match == nil {
 				continue
 			}
-			name, version, tag := match[1], c.Catalog.KubernetesVersion(container.Image), ""
+			name, version, tag := match[1], cmp.Or(verify.EmulatedVersion(words), c.Catalog.KubernetesVersion(container.Image)), ""
 			if name == "" {
 				name = cloudController
 			}

@@ -41,7 +41,7 @@ func (c *checker) checkEvents(ctx context.Context) error {
 			Missing:  name,
 			Evidence: []string{"its event says: " + e.Message},
 			Message:  fmt.Sprintf("a controller's write for %s was refused, as feature gate %s is off in the API server", subject, name),
-			Fix:      fmt.Sprintf("start that controller with --feature-gates=%s=false, or turn the gate on in the API server", name),
+			Fix:      fmt.Sprintf("start that controller with --feature-gates=%s=false if it has that gate, or turn the gate on in the API server", name),
 		}
 		for _, other := range c.components {
 			if other.isController() && !other.version.IsZero() && history.At(name, other.version).Default {

@@ -13,7 +13,7 @@ import (
 
 // servers returns the oldest and the newest version that components must suit.
 func (c *checker) servers() (oldest, newest kubever.Version) {
-	oldest = c.gates.Servers[0].Binary
+	oldest = c.gates.Servers[0].Effective()
 	newest = oldest
 	include := func(v kubever.Version) {
 		if !v.IsZero() && v.Minor < oldest.Minor {
@@ -23,7 +23,7 @@ func (c *checker) servers() (oldest, newest kubever.Version) {
 		}
 	}
 	for _, server := range c.gates.Servers {
-		include(server.Binary)
+		include(server.Effective())
 	}
 	for _, x := range c.components {
 		if x.name == apiServer {
@@ -103,14 +103,18 @@ func (c *checker) addSkew(x *component, server kubever.Version, behind int, othe
 	}
 	for _, field := range history.Fields() {
 		if x.version.Minor < server.Minor && history.At(field.Gate, server).Default && !history.At(field.Gate, x.version).Default {
-			others = append(others, field.Gate+" ("+history.FieldsOf(field.Gate)[0]+")")
+			others = slices.Compact(append(others, field.Gate+" ("+history.FieldsOf(field.Gate)[0]+")"))
 		}
 	}
 	if len(others) > 0 {
 		f.Evidence = append(f.Evidence, "defaults also differ for "+strings.Join(others, ", "))
 	}
 	if x.version.Minor > server.Minor {
-		f.Fix += fmt.Sprintf("; until then, give it the flag that \"kubeneeds gates --kube-version %s --as-flag\" prints", x.version.Series())
+		until := "until then"
+		if x.name == cloudController { // most are built without Kubernetes' gates, and exit on them
+			until += ", if its --help lists those gates"
+		}
+		f.Fix += fmt.Sprintf("; %s, give it the flag that \"kubeneeds gates --kube-version %s --as-flag\" prints", until, x.version.Series())
 	}
 	c.add(f)
 	return true

@@ -29,22 +29,16 @@ func (c *checker) checkUpgrade(context.Context) error {
 			Message:  fmt.Sprintf("an API server may not skip a minor version, as from v%s to %s", oldest, to),
 		})
 	}
-	// A gate that is off its default has been set, even where no manifest shows it.
-	for _, name := range c.gates.Names() {
-		gate, now := c.gates.Gate(name), history.At(name, c.gates.Version)
-		reported := func(f finding.Finding) bool { return f.Rule == finding.InvalidGate && f.Missing == name }
-		isSet := gate.Enabled != nil && gate.Source != servergates.Assumed && now.Exists && *gate.Enabled != now.Default
-		if !isSet || slices.ContainsFunc(c.findings, reported) {
-			continue
-		}
-		if problem := history.Problem(name, *gate.Enabled, to); problem != "" {
+	chosen := c.chosenGates()
+	for _, fault := range history.Faults(chosen, to) {
+		if !slices.ContainsFunc(c.findings, func(f finding.Finding) bool { return f.Rule == finding.InvalidGate && f.Missing == fault.Gate }) {
 			c.add(finding.Finding{
 				Rule:     finding.InvalidGate,
 				Severity: finding.Error,
 				Subject:  apiServer,
-				Missing:  name,
-				Fix:      "remove " + name + " from its feature gates",
-				Message:  fmt.Sprintf("the API server has %s=%t, and %s", name, *gate.Enabled, problem),
+				Missing:  fault.Gate,
+				Fix:      fault.Fix,
+				Message:  fmt.Sprintf("the API server has %s=%t, and %s", fault.Gate, chosen[fault.Gate], fault.Problem),
 			})
 		}
 	}
@@ -54,6 +48,19 @@ func (c *checker) checkUpgrade(context.Context) error {
 		}
 	}
 	return nil
+}
+
+// chosenGates returns the gates that are off their defaults. They have been set,
+// even where no manifest shows it.
+func (c *checker) chosenGates() map[string]bool {
+	chosen := map[string]bool{}
+	for _, name := range c.gates.Names() {
+		gate, now := c.gates.Gate(name), history.At(name, c.gates.Version)
+		if gate.Enabled != nil && gate.Source != servergates.Assumed && now.Exists && *gate.Enabled != now.Default {
+			chosen[name] = *gate.Enabled
+		}
+	}
+	return chosen
 }
 
 func (c *checker) compareNeeds(x *component, now, later catalog.Instance) {

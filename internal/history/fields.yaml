@@ -1,13 +1,11 @@
 # The fields behind feature gates. Each example is merged into a minimal pod or
 # Service: to probe a server, and to test this table against real ones. In an
-# example, "container" is merged into the pod's one container.
+# example, "container" is merged into the pod's one container. A field comes
+# before those that lie inside it, and a gate before those that are "within" it.
 fields:
   - gate: PodHostIPs
     kind: Pod
-    paths:
-      - "*.env[].valueFrom.fieldRef.fieldPath"
-      - volumes[].downwardAPI.items[].fieldRef.fieldPath
-      - volumes[].projected.sources[].downwardAPI.items[].fieldRef.fieldPath
+    paths: ["*.env[].valueFrom.fieldRef.fieldPath"]
     values: [status.hostIPs]
     rejected: true
     downgrade: status.hostIP
@@ -24,6 +22,17 @@ fields:
     example: {volumes: [{name: v, image: {reference: i}}]}
   - {gate: UserNamespacesStatelessPodsSupport, versions: ..1.27, kind: Pod, paths: [hostUsers], example: {hostUsers: false}}
   - {gate: UserNamespacesSupport, versions: 1.28.., kind: Pod, paths: [hostUsers], example: {hostUsers: false}}
+  - &hostNetwork
+    gate: UserNamespacesHostNetworkSupport
+    within: UserNamespacesSupport
+    versions: 1.28..
+    kind: Pod
+    paths: [hostNetwork]
+    values: ["true"]
+    beside: {hostUsers: "false"}
+    rejected: true
+    example: {hostUsers: false, hostNetwork: true}
+  - {<<: *hostNetwork, within: UserNamespacesStatelessPodsSupport, versions: ..1.27}
   - gate: RecursiveReadOnlyMounts
     kind: Pod
     paths: ["*.volumeMounts[].recursiveReadOnly"]
@@ -36,7 +45,7 @@ fields:
     rejectedIn: ..1.29 # they keep the emptied hook, which is not valid
     example: {container: {lifecycle: {preStop: {sleep: {seconds: 1}}}}}
   - gate: PodLifecycleSleepActionAllowZero
-    versions: 1.30..
+    within: PodLifecycleSleepAction
     kind: Pod
     paths: ["*.lifecycle.preStop.sleep.seconds", "*.lifecycle.postStart.sleep.seconds"]
     values: ["0"]
@@ -61,6 +70,13 @@ fields:
     kind: Pod
     paths: [securityContext.seLinuxChangePolicy]
     example: {securityContext: {seLinuxChangePolicy: Recursive}}
+  - gate: SELinuxMount
+    within: SELinuxChangePolicy
+    kind: Pod
+    paths: [securityContext.seLinuxChangePolicy]
+    values: [MountOption]
+    rejected: true
+    example: {securityContext: {seLinuxChangePolicy: MountOption}}
   - gate: ProcMountType
     kind: Pod
     paths: ["*.securityContext.procMount"]
@@ -116,6 +132,43 @@ fields:
     values: [Never, OnFailure]
     rejectedIn: 1.28..1.33
     example: {initContainers: [{name: s, image: i, restartPolicy: Never}]}
+  - gate: RestartAllContainersOnContainerExits
+    within: ContainerRestartRules
+    kind: Pod
+    paths: ["*.restartPolicyRules[].action"]
+    values: [RestartAllContainers]
+    rejected: true
+    example: {container: {restartPolicy: Never, restartPolicyRules: [{action: RestartAllContainers, exitCodes: {operator: In, values: [1]}}]}}
+  - gate: RestartAllContainersOnContainerExits
+    within: ContainerRestartRules
+    kind: Pod
+    paths: ["initContainers[].restartPolicyRules"]
+    beside: {restartPolicy: Always}
+    rejected: true
+    example:
+      initContainers: [{name: s, image: i, restartPolicy: Always, restartPolicyRules: [{action: RestartAllContainers, exitCodes: {operator: In, values: [1]}}]}]
+  - gate: RelaxedEnvironmentVariableValidation
+    kind: Pod
+    paths: ["*.env[].name", "*.envFrom[].prefix"]
+    pattern: ^[0-9]|[^-._a-zA-Z0-9]
+    rejected: true
+    example: {container: {env: [{name: "a:b"}]}}
+  - gate: RelaxedDNSSearchValidation
+    kind: Pod
+    paths: ["dnsConfig.searches[]"]
+    pattern: ^\.$|_
+    rejected: true
+    example: {dnsConfig: {searches: [_a.example]}}
+  - gate: ProbeTerminationGracePeriod
+    kind: Pod
+    paths: ["*.livenessProbe.terminationGracePeriodSeconds", "*.startupProbe.terminationGracePeriodSeconds"]
+    example: {container: {livenessProbe: {tcpSocket: {port: 1}, terminationGracePeriodSeconds: 1}}}
+  - gate: ReadWriteOncePod
+    kind: Pod
+    paths: ["volumes[].ephemeral.volumeClaimTemplate.spec.accessModes[]"]
+    values: [ReadWriteOncePod]
+    rejected: true
+    example: {volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOncePod], resources: {requests: {storage: 1Gi}}}}}}]}
   - gate: EnvFiles
     kind: Pod
     paths: ["*.env[].valueFrom.fileKeyRef"]
@@ -131,9 +184,55 @@ fields:
     kind: Pod
     paths: ["volumes[].projected.sources[].podCertificate"]
     example: {volumes: [{name: v, projected: {sources: [{podCertificate: {signerName: a.example/b, keyType: ED25519, credentialBundlePath: p}}]}}]}
+  - gate: TaintTolerationComparisonOperators
+    kind: Pod
+    paths: ["tolerations[].operator"]
+    values: [Lt, Gt]
+    rejected: true
+    example: {tolerations: [{key: k, operator: Gt, value: "1"}]}
+  - {gate: GenericWorkload, versions: ..1.35, kind: Pod, paths: [workloadRef], example: {workloadRef: {name: w, podGroup: g}}}
+  - {gate: GenericWorkload, versions: 1.36.., kind: Pod, paths: [schedulingGroup], example: {schedulingGroup: {podGroupName: g}}}
+  - {gate: EvictionRequestAPI, kind: Pod, paths: [evictionResponders], example: {evictionResponders: [{name: a.example/b, priority: 10000}]}}
+  - {gate: EmptyDirVolumeMode, kind: Pod, paths: ["volumes[].emptyDir.mode"], example: {volumes: [{name: v, emptyDir: {mode: 448}}]}}
+  - gate: VolumeBindMountOptions
+    kind: Pod
+    paths: ["*.volumeMounts[].bindMountOptions"]
+    example:
+      volumes: [{name: v, emptyDir: {}}]
+      container: {volumeMounts: [{name: v, mountPath: /v, bindMountOptions: [noexec]}]}
+  - gate: AtomicWriteVolumeUserFields
+    kind: Pod
+    paths:
+      - volumes[].secret.defaultUser
+      - volumes[].secret.items[].user
+      - volumes[].configMap.defaultUser
+      - volumes[].configMap.items[].user
+      - volumes[].downwardAPI.defaultUser
+      - volumes[].downwardAPI.items[].user
+      - volumes[].projected.defaultUser
+      - volumes[].projected.sources[].secret.items[].user
+      - volumes[].projected.sources[].configMap.items[].user
+      - volumes[].projected.sources[].downwardAPI.items[].user
+      - volumes[].projected.sources[].serviceAccountToken.user
+      - volumes[].projected.sources[].clusterTrustBundle.user
+      - volumes[].projected.sources[].podCertificate.user
+    example: {volumes: [{name: v, secret: {secretName: s, defaultUser: 1000}}]}
+  - gate: H2CContainerProbe
+    kind: Pod
+    paths:
+      - "*.readinessProbe.httpGet.protocol"
+      - "*.livenessProbe.httpGet.protocol"
+      - "*.startupProbe.httpGet.protocol"
+      - "*.lifecycle.postStart.httpGet.protocol"
+      - "*.lifecycle.preStop.httpGet.protocol"
+    example: {container: {readinessProbe: {httpGet: {port: 1, protocol: HTTP2}}}}
+  - gate: GRPCContainerProbeTLS
+    kind: Pod
+    paths: ["*.readinessProbe.grpc.mode", "*.livenessProbe.grpc.mode", "*.startupProbe.grpc.mode"]
+    example: {container: {readinessProbe: {grpc: {port: 1, mode: TLS}}}}
   - {gate: ServiceTrafficDistribution, kind: Service, paths: [trafficDistribution], example: {trafficDistribution: PreferClose}}
   - gate: PreferSameTrafficDistribution
-    versions: 1.31..
+    within: ServiceTrafficDistribution
     kind: Service
     paths: [trafficDistribution]
     values: [PreferSameZone, PreferSameNode]

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -31,33 +30,13 @@ type Span struct {
 	// Stage is "alpha", "beta", "ga" or "deprecated".
 	Stage           string
 	Default, Locked bool
-}
-
-// Field is a part of the API behind a gate.
-type Field struct {
-	Gate string
-	// Kind is "Pod" for any pod template's spec, or the object's kind.
-	Kind string
-	// Paths lead to it; "[]" stands for each item, and "*" for all containers.
-	Paths []string
-	// Values, if set, limits it to these.
-	Values []string
-	// Rejected is set if the server refuses it while the gate is off.
-	Rejected bool
-	// RejectedIn holds the versions that refuse it, where the others drop it.
-	RejectedIn *kubever.Range `yaml:"rejectedIn"`
-	// RejectedWith are keys beside it whose presence turns a drop into a refusal.
-	RejectedWith []string `yaml:"rejectedWith"`
-	// Versions limits the entry, for a field whose gate was renamed.
-	Versions kubever.Range
-	// Downgrade is a value that older servers accept, and Loses what it costs.
-	Downgrade, Loses string
-	// Example is the part of a spec that uses it.
-	Example yaml.Node
+	// Needs are the gates without which a component does not start while this one is on.
+	Needs []string
 }
 
 type data struct {
 	Versions kubever.Range
+	OnBefore []string `yaml:"onBefore"`
 	Gates    map[string][]Span
 	APIs     map[string]kubever.Range
 	Fields   []Field
@@ -107,16 +86,20 @@ type Status struct {
 	// Exists is set if the version knows the gate.
 	Exists bool
 	// Known is false for a gate that no version has had. Otherwise Default
-	// holds for versions without the gate too: off before it came, and as it
-	// last was after it went.
+	// holds for versions without the gate too: as it last was after it went, and
+	// off before it came, unless it stands for what Kubernetes always did.
 	Known bool
 }
+
+// IsImplied reports whether the version does what the gate stands for, before the gate came.
+func (s Status) IsImplied() bool { return s.Default && s.Stage == "" }
 
 // At returns a gate's status in a version.
 func At(gate string, v kubever.Version) Status {
 	v, _ = Nearest(v)
 	spans := load().Gates[gate]
 	status := Status{Known: len(spans) > 0}
+	status.Default = slices.Contains(load().OnBefore, gate)
 	for _, span := range spans {
 		if span.Versions.Contains(v) {
 			return Status{span, true, true}
@@ -137,37 +120,6 @@ func OnFrom(gate string) kubever.Version {
 	return kubever.Version{}
 }
 
-// Problem says why a component of version v would not start with a setting, or returns "".
-func Problem(gate string, on bool, v kubever.Version) string {
-	switch status := At(gate, v); {
-	case gate == "AllAlpha" || gate == "AllBeta", status.Exists && (!status.Locked || status.Default == on):
-		return ""
-	case status.Exists:
-		return fmt.Sprintf("feature gate %s is locked to %t in %s", gate, status.Default, v.Series())
-	case status.Stage == "removed":
-		return fmt.Sprintf("feature gate %s was removed after %s, so %s does not know it", gate, status.Versions.To.Series(), v.Series())
-	case Spelling(gate) != gate:
-		return fmt.Sprintf("feature gate %s is spelt %s", gate, Spelling(gate))
-	case !status.Known && v.Compare(Newest()) > 0:
-		return ""
-	}
-	return fmt.Sprintf("feature gate %s is not known to %s", gate, v.Series())
-}
-
-// ParseSettings reads the value of a --feature-gates flag.
-func ParseSettings(text string) (map[string]bool, error) {
-	settings := map[string]bool{}
-	for pair := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == ',' }) {
-		name, value, _ := strings.Cut(pair, "=")
-		on, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(value)))
-		if err != nil {
-			return settings, fmt.Errorf("%q is not NAME=true or NAME=false", pair)
-		}
-		settings[strings.TrimPrefix(strings.TrimSpace(name), "kube:")] = on
-	}
-	return settings, nil
-}
-
 // Fields returns the gated fields that are known.
 func Fields() []Field { return load().Fields }
 
@@ -180,7 +132,7 @@ func FieldsOf(gate string) []string {
 			names = append(names, strings.TrimSuffix(at+": "+strings.Join(field.Values, ", "), ": "))
 		}
 	}
-	return names
+	return slices.Compact(names)
 }
 
 // Served returns the versions that serve a kind by default, if it is built in.

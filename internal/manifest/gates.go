@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,17 +24,17 @@ type Server struct {
 	Client *kube.Client
 }
 
-// allOfStage holds the gates that set all others of a stage.
-var allOfStage = map[string]string{"alpha": "AllAlpha", "beta": "AllBeta"}
+func (s *Server) enabled(gate string) bool { return history.At(gate, s.Version).Under(gate, s.Gates) }
 
-func (s *Server) enabled(gate string) bool {
-	status := history.At(gate, s.Version)
-	for _, name := range []string{gate, allOfStage[status.Stage]} {
-		if on, chosen := s.Gates[name]; chosen {
-			return on
+// toEnable returns the settings that turn a gate on, with those that it needs.
+func (s *Server) toEnable(gate string) string {
+	settings := map[string]bool{}
+	for _, name := range history.TableOf(s.Version).WithNeeds(gate) {
+		if !s.enabled(name) {
+			settings[name] = true
 		}
 	}
-	return status.Default
+	return history.FormatSettings(settings)
 }
 
 func (c *checker) checkAgainstServer(o *Object, p *pod) {
@@ -92,6 +93,9 @@ func (c *checker) disabledUses(o *Object, p *pod) []gatedUse {
 		if field.Kind != kind || !field.Versions.Contains(c.Server.Version) || c.Server.enabled(field.Gate) {
 			continue
 		}
+		if field.Within != "" && !c.Server.enabled(field.Within) {
+			continue
+		}
 		for _, use := range field.Uses(spec, child) {
 			use.Path = prefix + "." + use.Path
 			// What lies inside a dropped field is never validated.
@@ -107,8 +111,11 @@ func (c *checker) addGated(o *Object, u gatedUse, rejected bool, evidence ...str
 	version := c.Server.Version
 	f := finding.Finding{Rule: finding.DroppedField, Severity: finding.Error, Missing: u.Gate}
 	what, verb := u.Path, "silently drops"
-	if u.Values != nil {
+	if u.IsValue() {
 		what += ": " + u.Value.Value
+	}
+	for _, key := range slices.Sorted(maps.Keys(u.Beside)) {
+		what += fmt.Sprintf(" beside %s: %s", key, u.Beside[key])
 	}
 	if rejected {
 		f.Rule, verb = finding.RejectedField, "rejects"
@@ -119,7 +126,7 @@ func (c *checker) addGated(o *Object, u gatedUse, rejected bool, evidence ...str
 		state = fmt.Sprintf("%s is on by default from %s", u.Gate, from.Series())
 	}
 	f.Evidence = append([]string{state}, evidence...)
-	f.Fix = "start the API server with --feature-gates=" + u.Gate + "=true, or do without the field"
+	f.Fix = "start the API server with --feature-gates=" + c.Server.toEnable(u.Gate) + ", or do without the field"
 	if !history.At(u.Gate, version).Exists {
 		f.Message = fmt.Sprintf("Kubernetes %s %s %s, which came with feature gate %s", version.Series(), verb, what, u.Gate)
 		f.Fix = "upgrade the cluster, or do without the field"

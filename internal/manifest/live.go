@@ -3,9 +3,9 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -13,27 +13,6 @@ import (
 	"github.com/kubeneeds/kubeneeds/internal/kube"
 	"github.com/kubeneeds/kubeneeds/internal/yamlfile"
 )
-
-// send returns the object as the server would store it.
-func send(ctx context.Context, client *kube.Client, collection string, o *Object, body []byte) ([]byte, error) {
-	const query = "?dryRun=All&fieldValidation=Ignore&fieldManager=kubeneeds"
-	stored, err := client.Do(ctx, kube.Request{Method: http.MethodPost, Path: collection + query, Body: body})
-	// An object that exists is tried as an update. It may also trip over its own ports and addresses.
-	mayExist := kube.Code(err) == http.StatusConflict || err != nil && strings.Contains(err.Error(), "already allocated")
-	if !mayExist {
-		return stored, err
-	}
-	stored, updateErr := client.Do(ctx, kube.Request{
-		Method:      http.MethodPatch,
-		Path:        collection + "/" + url.PathEscape(o.Name) + query,
-		ContentType: "application/merge-patch+json",
-		Body:        body,
-	})
-	if kube.Code(updateErr) == http.StatusNotFound {
-		return nil, err // another object holds them
-	}
-	return stored, updateErr
-}
 
 func (c *checker) comesAlong(kind string, matches func(*Object) bool) bool {
 	return slices.ContainsFunc(c.objects, func(o *Object) bool { return o.Kind == kind && matches(o) })
@@ -68,7 +47,7 @@ func (c *checker) checkLive(ctx context.Context, o *Object, p *pod) error {
 	if err == nil {
 		stored, err = send(ctx, client, r.Collection(cmp.Or(o.Namespace, client.Namespace)), o, body)
 	}
-	awaitsOther := err != nil && strings.Contains(err.Error(), "not found") && slices.ContainsFunc(c.objects, func(other *Object) bool {
+	awaitsOther := says(err, "not found") && slices.ContainsFunc(c.objects, func(other *Object) bool {
 		return other != o && (strings.Contains(err.Error(), `"`+other.Name+`"`) || other.Kind == "Namespace" && other.Name == o.Namespace)
 	})
 	unseen := func(why, fix string) {
@@ -89,9 +68,11 @@ func (c *checker) checkLive(ctx context.Context, o *Object, p *pod) error {
 		}
 	case awaitsOther:
 		c.checkAgainstServer(o, p)
-	case code == http.StatusForbidden && strings.Contains(err.Error(), " cannot "):
+	case errors.Is(err, errNoRoom):
+		unseen(err.Error(), "try it in a namespace with room")
+	case code == http.StatusForbidden && says(err, " cannot "):
 		unseen(err.Error(), "grant create and patch on "+cmp.Or(r.Name, o.Kind)+"; a dry run stores nothing")
-	case code >= http.StatusInternalServerError || strings.Contains(err.Error(), "does not support dry run"):
+	case code >= http.StatusInternalServerError || says(err, "does not support dry run"):
 		unseen(err.Error(), "mend the server or its webhook, and try again")
 	case code == 0 || code == http.StatusUnauthorized || code == http.StatusTooManyRequests:
 		return err

@@ -41,32 +41,36 @@ func (c *checker) checkConfiguredGates(o *Object, p *pod) {
 		if !isCore(catalog.ImageName(image)) && !slices.ContainsFunc(words, isCore) {
 			continue
 		}
-		version := cmp.Or(c.Catalog.KubernetesVersion(image), target)
+		version := cmp.Or(verify.EmulatedVersion(words), c.Catalog.KubernetesVersion(image), target)
 		if c.Server != nil && c.Server.Upgrading {
 			version = target
 		}
+		settings := map[string]bool{}
 		for i := range words {
 			if value, ok := verify.FlagValue(words[i:min(i+2, len(words))], "--feature-gates"); ok && strings.HasPrefix(words[i], "--feature-gates") {
-				settings, _ := history.ParseSettings(strings.Trim(value, `"'`))
-				c.checkSettings(o, cmp.Or(child(container.node, "args"), child(container.node, "command")), settings, version)
+				more, _ := history.ParseSettings(strings.Trim(value, `"'`))
+				maps.Copy(settings, more)
 			}
 		}
+		c.checkSettings(o, cmp.Or(child(container.node, "args"), child(container.node, "command")), settings, version)
 	}
 }
 
-func (c *checker) checkSettings(o *Object, at *yaml.Node, settings map[string]bool, version kubever.Version) {
-	for _, gate := range slices.Sorted(maps.Keys(settings)) {
-		if problem := history.Problem(gate, settings[gate], version); problem != "" && !version.IsZero() {
-			if i := slices.IndexFunc(at.Content, func(n *yaml.Node) bool { return strings.Contains(n.Value, gate) }); i >= 0 {
-				at = at.Content[i]
-			}
-			c.add(o, at, finding.Finding{
-				Rule:     finding.InvalidGate,
-				Severity: finding.Error,
-				Missing:  gate,
-				Message:  problem + "; the component will not start",
-				Fix:      "remove " + gate + " from the feature gates",
-			})
+func (c *checker) checkSettings(o *Object, list *yaml.Node, settings map[string]bool, version kubever.Version) {
+	if version.IsZero() || len(settings) == 0 {
+		return
+	}
+	for _, fault := range history.Faults(settings, version) {
+		at := list
+		if i := slices.IndexFunc(list.Content, func(n *yaml.Node) bool { return strings.Contains(n.Value, fault.Gate) }); i >= 0 {
+			at = list.Content[i]
 		}
+		c.add(o, at, finding.Finding{
+			Rule:     finding.InvalidGate,
+			Severity: finding.Error,
+			Missing:  fault.Gate,
+			Message:  fault.Problem + "; the component will not start",
+			Fix:      fault.Fix,
+		})
 	}
 }

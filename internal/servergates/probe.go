@@ -55,6 +55,9 @@ func (s *Server) probe(ctx context.Context, names []string) error {
 		if !wanted || !status.Exists || status.Locked || !field.Versions.Contains(s.Emulated) {
 			continue
 		}
+		if outer := s.gate(field.Within); outer.Enabled != nil && !*outer.Enabled {
+			continue
+		}
 		for _, c := range carriers {
 			if c.kind != field.Kind || forbidden[c.collection] {
 				continue
@@ -78,8 +81,9 @@ func (s *Server) try(ctx context.Context, field history.Field, c carrier) (bool,
 		Path:   fmt.Sprintf(c.collection, url.PathEscape(s.client.Namespace)) + "?dryRun=All&fieldValidation=Ignore",
 		Body:   c.wrap(field.Object()),
 	})
-	// The example is valid while the gate is on, but a policy may refuse it too.
-	if kube.Code(err) == http.StatusUnprocessableEntity && !strings.Contains(err.Error(), "denied") && !strings.Contains(err.Error(), "hostUsers") {
+	// The example is valid while the gate is on, but a policy may refuse it too,
+	// and procMount is refused once another gate has dropped hostUsers.
+	if kube.Code(err) == http.StatusUnprocessableEntity && !strings.Contains(err.Error(), "denied") && !strings.Contains(err.Error(), "procMount") {
 		return false, nil
 	} else if err != nil {
 		return false, err

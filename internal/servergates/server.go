@@ -28,6 +28,14 @@ type Server struct {
 	listsAll bool
 }
 
+// Effective returns the version by which skew is judged: the emulated one, if that is another.
+func (s *Server) Effective() kubever.Version {
+	if s.Emulated.Minor != s.Binary.Minor {
+		return s.Emulated
+	}
+	return s.Binary
+}
+
 func ask(ctx context.Context, client *kube.Client, probed []string) (*Server, error) {
 	version, err := kube.Get[kube.Version](ctx, client, "/version")
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeneeds/kubeneeds/internal/catalog"
+	"github.com/kubeneeds/kubeneeds/internal/kubever"
 )
 
 func chooseMode(instance catalog.Instance, chosen string, s started) (mode, source string) {
@@ -41,4 +42,16 @@ func FlagValue(args []string, flag string) (value string, ok bool) {
 		}
 	}
 	return value, ok
+}
+
+// EmulatedVersion returns the Kubernetes version that a command line tells its
+// component to behave as, or zero.
+func EmulatedVersion(args []string) kubever.Version {
+	value, _ := FlagValue(args, "--emulated-version")
+	for part := range strings.SplitSeq(strings.Trim(value, `"'`), ",") {
+		if v, err := kubever.ParseKubernetes(strings.TrimPrefix(part, "kube=")); err == nil {
+			return v
+		}
+	}
+	return kubever.Version{}
 }

@@ -1,5 +1,5 @@
 schemaVersion: 1
-kubernetes: 1.24..1.36
+kubernetes: 1.24..1.37
 components:
   - name: kube-proxy
     summary: programs the node's rules for Services

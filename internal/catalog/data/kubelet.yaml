@@ -43,12 +43,17 @@ components:
         why: holds raw block volumes open
         without: pods with raw block volumes do not start
         source: k8s.io/kubernetes/pkg/volume/util/volumepathhandler
-      - name: getsubids
-        versions: 1.30..
+      - &getsubids
+        name: getsubids
+        versions: 1.30..1.34
         feature: kubelet-account
         why: reads the ID range for user namespaces, if an account named kubelet exists
         without: it exits
         source: k8s.io/kubernetes/pkg/kubelet
+      - <<: *getsubids
+        versions: 1.35..
+        severity: warning
+        without: it exits, or from 1.35.11, 1.36.7 and 1.37.3 ignores that account's range
       - name: journalctl
         versions: 1.27..
         feature: log-query
