@@ -84,6 +84,13 @@ func TestKubernetesStartsOnlyWhatIsListed(t *testing.T) {
 			_, byBinary := explained(t, kubernetesBinary(version, "kubelet"))
 			expectListed(t, l.dir+"/trace.kubelet", byBinary)
 			Contains(t, strings.Join(byBinary, " "), "losetup", "dmsetup")
+			// A tracer is asked for by a package path, in a call that looks like Command.
+			for _, program := range []string{"kubelet", "kube-controller-manager"} {
+				e, _ := explained(t, kubernetesBinary(version, program))
+				for _, need := range e.Needs {
+					Equal(t, strings.Contains(need.Name, ".io/"), false)
+				}
+			}
 		})
 	}
 }

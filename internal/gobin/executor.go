@@ -140,9 +140,26 @@ func (b *body) runsResult(c methodCall, later []methodCall) bool {
 	})
 }
 
+// setsArgument reports whether a method is given arguments, as those that start a command are not.
 func (b *body) setsArgument(call int) bool {
 	first, _ := b.source(call, reg(1))
-	return first.kind == constant && !b.feedsOn(call, reg(1))
+	return first.kind == constant && !b.feedsOn(call, reg(1)) || b.isLeftFor(call, reg(1)) && b.isLeftFor(call, reg(2))
+}
+
+// isLeftFor reports whether a register is set before the call at step i, and read by nothing else.
+func (b *body) isLeftFor(i int, r operand) bool {
+	reads := func(s step) bool {
+		return s.from == r || s.from.kind == field && uint64(s.from.base) == r.n || s.to.kind == field && uint64(s.to.base) == r.n
+	}
+	for ; i > 0 && !reads(b.steps[i]); i-- {
+		switch s := b.steps[i-1]; {
+		case s.kind == move && s.to == r:
+			return true
+		case s.kind != move && s.kind != other:
+			return false
+		}
+	}
+	return false
 }
 
 // holdsResultOf reports whether a place, before step i, holds the first result

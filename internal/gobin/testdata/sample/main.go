@@ -102,6 +102,23 @@ func (p printer) With(key string) logger                  { fmt.Println(key); re
 //go:noinline
 func lookalike() { logs = logs.Add("decoy-key", "a", "b").With("decoy-field") }
 
+// A tracer is asked for as a command is, and starts its spans through the slot of CombinedOutput.
+type (
+	provider interface {
+		Tracer(name string, options ...string) tracer
+	}
+	tracer interface {
+		Start(ctx context.Context, name string, options ...string) (context.Context, fmt.Stringer)
+	}
+)
+
+var traces provider
+
+//go:noinline
+func traced(ctx context.Context, name string, options []string) (context.Context, fmt.Stringer) {
+	return traces.Tracer("decoy.example/scope").Start(ctx, name, options...)
+}
+
 //go:noinline
 func dynamic() { fmt.Println(exec.Command(os.Getenv("decoy-variable")).Run()) }
 
@@ -113,6 +130,7 @@ func main() {
 	results(len(os.Args) > 1)
 	variables()
 	lookalike()
+	traced(ctx, version, os.Args)
 	dynamic()
 	direct(ctx)
 }
