@@ -244,6 +244,17 @@ func TestObjectsThatExistAreNotRefused(t *testing.T) {
 	Equal(t, l.shell(t, "kubectl get pods -o name"), "pod/p")
 }
 
+func TestPodSecurityHidesOnlyTheFieldsThatItForbids(t *testing.T) {
+	l := startLab(t, "1.34.3")
+	l.shell(t, `kubectl label namespace default pod-security.kubernetes.io/enforce=baseline
+		kubectl create clusterrole writer --verb=create --resource=pods; kubectl create clusterrolebinding writer --clusterrole=writer --user=dev`)
+	l.await(t, "kubectl --kubeconfig dev.conf auth can-i create pods")
+	l.await(t, "! kubectl run p --image=i --privileged --dry-run=server")
+	gates := l.gates(t, "--kubeconfig dev.conf")
+	Equal(t, gates["ProcMountType"].Source, servergates.Assumed)
+	Equal(t, gates["EnvFiles"].Source, servergates.DryRun)
+}
+
 func TestMostRestrictiveServerWins(t *testing.T) {
 	l := startLab(t, "1.29.4")
 	Equal(t, l.gates(t, "PodHostIPs")["PodHostIPs"].Enabled, new(true))

@@ -63,12 +63,14 @@ func (s *Server) probe(ctx context.Context, names []string) error {
 				continue
 			}
 			on, err := s.try(ctx, field, c)
-			if code := kube.Code(err); err != nil && code == 0 {
-				return err
-			} else if forbidden[c.collection] = code == http.StatusForbidden; err == nil {
+			if err == nil {
 				s.learnt[field.Gate] = Gate{field.Gate, &on, status.Stage, DryRun}
 				break
+			} else if kube.Code(err) == 0 {
+				return err
 			}
+			// Pod Security forbids single examples; RBAC forbids them all.
+			forbidden[c.collection] = kube.Code(err) == http.StatusForbidden && strings.Contains(err.Error(), " cannot ")
 		}
 	}
 	return nil
