@@ -51,6 +51,8 @@ mode: nftables
 	if traffic := l.proxyTraffic(t, "ipvs", ""); (traffic == trafficWorks) != (len(lacking) == 0) {
 		t.Errorf("traffic in ipvs mode: %s; findings: %v", traffic, lacking)
 	}
+	proxyLacksIPVS := strings.Contains(l.shell(t, "cat log/proxy.log"), "Ipvs not supported")
+	Equal(t, slices.Contains(lacking, "error missing-kernel-feature ip_vs"), proxyLacksIPVS)
 
 	l.shell(t, `kubectl -n kube-system create configmap kube-proxy --from-literal=config.conf=$'kind: KubeProxyConfiguration\nmode: nftables'`)
 	Contains(t, l.run(t, "kubeneeds node --kubeconfig admin.conf --kube-version 1.33").String(), "exit 1", "nftables (the cluster's ConfigMap)", "newer than the API server")
