@@ -104,9 +104,7 @@ func TestGatedFieldsAgreeWithRealServers(t *testing.T) {
 						}
 					}
 				}
-				for conflicts := table.Conflicts(settings); len(conflicts) > 0; conflicts = table.Conflicts(settings) {
-					settings[conflicts[0].On] = false
-				}
+				table.Settle(settings)
 				flag := history.FormatSettings(settings)
 				startLab(t, name, "--feature-gates="+flag).compareFields(t, version, flag)
 			})

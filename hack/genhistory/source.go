@@ -23,7 +23,8 @@ func readSources(dir string) ([]*ast.File, error) {
 }
 
 // declaredGates reads map entries from a gate's constant to one spec, a list of them,
-// or a list of the gates that it needs. Gates are named by the constant's value, which is not always its name.
+// or a list of the gates that it needs. Gates are named by the constant's value,
+// which is not always its name.
 func declaredGates(files []*ast.File, m minor) gates {
 	names, states, needs := map[string]string{}, map[string]state{}, map[string][]string{}
 	for _, file := range files {

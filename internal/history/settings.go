@@ -116,6 +116,13 @@ func (t Table) Conflicts(settings map[string]bool) []Conflict {
 	return conflicts
 }
 
+// Settle adds to settings until they have no conflict: it turns off each gate that needs one that is off.
+func (t Table) Settle(settings map[string]bool) {
+	for conflicts := t.Conflicts(settings); len(conflicts) > 0; conflicts = t.Conflicts(settings) {
+		settings[conflicts[0].On] = false
+	}
+}
+
 // WithNeeds returns a gate and all that it needs, directly or not.
 func (t Table) WithNeeds(gate string) []string {
 	all := []string{gate}

@@ -74,6 +74,11 @@ func Code(err error) int {
 	return 0
 }
 
+// LacksPermission reports whether RBAC refused a call. Admission refuses with the same status.
+func LacksPermission(err error) bool {
+	return Code(err) == http.StatusForbidden && strings.Contains(err.Error(), " cannot ")
+}
+
 // Request is one call.
 type Request struct {
 	Method, Path string

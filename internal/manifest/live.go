@@ -70,7 +70,7 @@ func (c *checker) checkLive(ctx context.Context, o *Object, p *pod) error {
 		c.checkAgainstServer(o, p)
 	case errors.Is(err, errNoRoom):
 		unseen(err.Error(), "try it in a namespace with room")
-	case code == http.StatusForbidden && says(err, " cannot "):
+	case kube.LacksPermission(err):
 		unseen(err.Error(), "grant create and patch on "+cmp.Or(r.Name, o.Kind)+"; a dry run stores nothing")
 	case code >= http.StatusInternalServerError || says(err, "does not support dry run"):
 		unseen(err.Error(), "mend the server or its webhook, and try again")

@@ -35,8 +35,6 @@ func (s *State) Align(own history.Table, names []string) (settings map[string]bo
 			}
 		}
 	}
-	for conflicts := own.Conflicts(settings); len(conflicts) > 0; conflicts = own.Conflicts(settings) {
-		settings[conflicts[0].On] = false
-	}
+	own.Settle(settings)
 	return settings, slices.Compact(slices.Sorted(slices.Values(stuck)))
 }

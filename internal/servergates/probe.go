@@ -70,7 +70,7 @@ func (s *Server) probe(ctx context.Context, names []string) error {
 				return err
 			}
 			// Pod Security forbids single examples; RBAC forbids them all.
-			forbidden[c.collection] = kube.Code(err) == http.StatusForbidden && strings.Contains(err.Error(), " cannot ")
+			forbidden[c.collection] = kube.LacksPermission(err)
 		}
 	}
 	return nil
